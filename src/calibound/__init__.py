@@ -1,0 +1,29 @@
+"""Multicalibration: audits, sample-size bounds, and a reproduction of arXiv:2202.04530."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from calibound.errors import InputError
+
+if TYPE_CHECKING:
+    from calibound import bounds
+    from calibound.bounds.planning import plan
+    from calibound.calibration.auditing import audit
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "__version__", "audit", "bounds", "plan"]
+
+# Loaded on first use, so that a training job does not pay for pandas and SciPy's statistics.
+_FUNCTIONS = {"audit": "calibound.calibration.auditing", "plan": "calibound.bounds.planning"}
+
+
+def __getattr__(name: str) -> object:
+    if name == "bounds":
+        return import_module("calibound.bounds")
+    if name in _FUNCTIONS:
+        return getattr(import_module(_FUNCTIONS[name]), name)
+    raise AttributeError(f"module 'calibound' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Category counts, exact intervals and audits."""

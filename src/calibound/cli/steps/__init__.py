@@ -1,0 +1,1 @@
+"""One module for each `calibound step NAME`, the commands that the workflow's rules run."""

@@ -1,0 +1,1 @@
+"""Verified downloads, the table reader and the datasets."""

@@ -1,0 +1,1 @@
+"""Figures. They are drawn from result tables and train nothing."""

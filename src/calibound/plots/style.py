@@ -1,0 +1,58 @@
+"""The look that all figures share, and the one way to save them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from calibound.errors import InputError
+from calibound.files import atomic
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+COLOURS = ("#0072B2", "#009E73", "#E69F00", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#999999")
+MARKERS = ("o", "^", "s", "v", "D", "P", "X", "*")
+PAGE_WIDTH = 7.2  # inches: two columns of a paper
+
+_SETTINGS: dict[Any, Any] = {
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.linewidth": 0.6,
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 9,
+    "figure.constrained_layout.use": True,
+    "figure.titlesize": 10,
+    "figure.labelsize": 8,
+    "font.size": 8,
+    "grid.color": "0.92",
+    "grid.linewidth": 0.5,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    "svg.hashsalt": "calibound",
+    "text.parse_math": False,  # a group called "$5-$10" is text
+}
+# Without dates, the same tables give the same bytes.
+_METADATA: dict[str, dict[str, Any]] = {
+    ".pdf": {"CreationDate": None},
+    ".png": {},
+    ".svg": {"Date": None},
+}
+
+
+@contextmanager
+def drawing(*paths: Path, size: tuple[float, float]) -> Iterator[Figure]:
+    """Yield a figure of `size` inches in the project's style, then save it to every path."""
+    for path in paths:
+        if path.suffix.lower() not in _METADATA:
+            raise InputError(f"Cannot draw {path}: end its name with {', '.join(_METADATA)}.")
+    with mpl.rc_context(_SETTINGS):
+        figure = Figure(figsize=size)
+        yield figure
+        for path in paths:
+            with atomic(path) as temporary:
+                figure.savefig(temporary, metadata=_METADATA[path.suffix.lower()])

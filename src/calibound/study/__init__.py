@@ -1,0 +1,1 @@
+"""The experiments: configuration, splits, shards, aggregation, claims and provenance."""
