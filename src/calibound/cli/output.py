@@ -1,0 +1,89 @@
+"""The `--format` option, and results as a table, JSON or CSV."""
+
+import csv
+import io
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from calibound.files import write_text
+from calibound.text import printable
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+FormatOption = Annotated[
+    Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
+]
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def as_json(data: object) -> str:
+    """Return strict JSON: NaN and the infinities become null, and NumPy's values plain ones."""
+    return json.dumps(_plain(data), indent=2, allow_nan=False)
+
+
+def as_csv(rows: Iterable[Mapping[str, object]]) -> str:
+    """Return CSV with a column for every key. An undefined value is an empty cell."""
+    records = list(rows)
+    names = list(dict.fromkeys(name for record in records for name in record))
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerow(map(_cell, names))
+    writer.writerows([_cell(record.get(name)) for name in names] for record in records)
+    return buffer.getvalue().removesuffix("\n")
+
+
+def show(form: Format, *, table: str, data: object, rows: Iterable[Mapping[str, object]]) -> None:
+    """Print a result: the text `table`, `data` as JSON, or `rows` as CSV."""
+    if form is Format.TABLE:
+        emit(table)
+    else:
+        emit(as_json(data) if form is Format.JSON else as_csv(rows))
+
+
+def emit(text: str, path: Path | None = None) -> None:
+    """Write `text` and a line end to `path`, or else to standard output."""
+    if path is not None:
+        write_text(path, f"{text}\n")
+        return
+    # A terminal that cannot show a group's name gets its escape codes, not a traceback.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return _plain(value.tolist())
+
+
+def _cell(value: object) -> object:
+    value = _plain(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # A spreadsheet runs a cell that starts like a formula; an apostrophe keeps it text.
+    if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text):
+        return f"'{text}"
+    return text

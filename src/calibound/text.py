@@ -1,0 +1,72 @@
+"""Text for people to read, in which a user's own values stay plain text."""
+
+import textwrap
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+
+from rich.cells import cell_len
+
+# Control codes move a terminal's cursor, and these marks reorder the text around them.
+_HIDDEN_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
+_DIRECTION_MARKS = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
+
+
+def printable(value: object, width: int | None = None) -> str:
+    """Return `value` on one line, with control codes spelt out, cut in the middle to `width`."""
+    text = str(value)
+    if not text.isprintable():
+        text = "".join(ascii(letter)[1:-1] if _is_hidden(letter) else letter for letter in text)
+    if width is not None and len(text) > width:
+        tail = (width - 3) // 3
+        text = f"{text[: width - 3 - tail]}...{text[len(text) - tail :]}"
+    return text
+
+
+def _is_hidden(letter: str) -> bool:
+    return unicodedata.category(letter) in _HIDDEN_CATEGORIES or ord(letter) in _DIRECTION_MARKS
+
+
+def quoted(value: object) -> str:
+    """Return a user's value in quotes, fit for a message."""
+    return f"'{printable(value, 60)}'"
+
+
+def listed(items: Iterable[str], most: int = 6, total: int | None = None) -> str:
+    """Join items as in "a, b and c". Past `most` of them, count the rest of `total`."""
+    words = list(items)
+    shown = words[:most]
+    if rest := (len(words) if total is None else total) - len(shown):
+        shown.append(f"{rest:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Return "1 row" or "2,000 rows"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
+    """Wrap `text` for a terminal, to the same width wherever it is shown."""
+    return textwrap.fill(
+        text,
+        width=96,
+        initial_indent=indent,
+        subsequent_indent=indent if hanging is None else hanging,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def aligned(
+    header: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
+) -> str:
+    """Lay out a plain table. The columns named in `right` are aligned to the right."""
+    cells = [[printable(cell) for cell in row] for row in [header, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+
+    def pad(cell: str, name: str, width: int) -> str:
+        spaces = " " * (width - cell_len(cell))
+        return spaces + cell if name in right else cell + spaces
+
+    return "\n".join("  ".join(map(pad, row, header, widths)).rstrip() for row in cells)
