@@ -1,0 +1,1 @@
+"""CelebA: finding its files, embedding its images, and the dataset that results."""

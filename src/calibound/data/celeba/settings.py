@@ -1,0 +1,36 @@
+"""The configuration key `embedding`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Backbone = Literal["resnet18", "resnet34", "resnet50", "resnet101", "resnet152"]
+Precision = Literal["auto", "float32", "bfloat16"]
+
+
+class EmbeddingSettings(BaseModel):
+    """How CelebA's images become rows of numbers."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    backbone: Backbone = Field(
+        default="resnet152",
+        description="The torchvision ResNet whose pooled outputs are the features.",
+    )
+    weights: str = Field(
+        default="IMAGENET1K_V1",
+        min_length=1,
+        description="The backbone's weights: a torchvision name, a Hugging Face id such as "
+        "`timm/resnet50.a1_in1k`, or a local `.safetensors`, `.pth`, `.pt` or `.bin` file.",
+    )
+    precision: Precision = Field(
+        default="auto",
+        description="The backbone's arithmetic. `auto` is `bfloat16` where the hardware has it, "
+        "and `float32` elsewhere.",
+    )
+    images_per_job: int = Field(
+        default=5000,
+        ge=1,
+        description="Images that one job embeds, rounded up to a multiple of 100. "
+        "It never changes a result.",
+    )
