@@ -1,0 +1,206 @@
+"""Base bounds: how far an event's frequency in one group can lie from its probability."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Literal
+
+from calibound.bounds import inequalities
+from calibound.bounds.inequalities import hoeffding, sauer
+from calibound.bounds.ranges import magnitude, probability, whole
+from calibound.bounds.search import smallest_size, smallest_tolerance
+from calibound.errors import InputError
+
+Deviation = Callable[[int, float], float]
+Kind = Literal["certificate", "estimate", "as printed"]
+
+_FROM_STRONGEST: tuple[Kind, ...] = ("certificate", "estimate", "as printed")
+_OWN = (
+    "The base bound holds for all predictors at once and for each event {h = v, y = j} and "
+    "{h = v}, and it does not grow with the number of rows."
+)
+_WRONG_WAY = (
+    "A base bound is a function t(rows, delta) that returns a deviation. "
+    "Wrap a sample complexity m(epsilon, delta) in from_sample_complexity()."
+)
+
+
+@dataclass(frozen=True)
+class BaseBound:
+    """A function t(rows, delta), with what it rests on.
+
+    With probability 1 - delta, on that many rows of one group, the frequency of an event such as
+    {h = v, y = 1} lies within t of its probability for every predictor h of the class.
+    `log_growth(rows)` bounds the log of the number of labelings, which the ratio method needs.
+    """
+
+    deviation: Deviation = field(repr=False)
+    name: str = "own base bound"
+    assumptions: tuple[str, ...] = (_OWN,)
+    kind: Kind = "certificate"
+    log_growth: Callable[[int], float] | None = field(default=None, repr=False)
+
+    def __call__(self, rows: int, delta: float) -> float:
+        """Return the deviation; infinity where the bound says nothing."""
+        rows, delta = whole("rows", rows, least=0), probability("delta", delta, least=0)
+        if rows == 0:
+            return math.inf
+        try:
+            # NumPy's functions refuse integers of more than 64 bits.
+            value = self.deviation(rows if rows < 2**53 else float(rows), delta)  # type: ignore[arg-type]
+        except OverflowError:
+            return math.inf
+        if isinstance(value, Integral) and value > 2:
+            raise InputError(f"The base bound returned the count {value}. {_WRONG_WAY}")
+        if not isinstance(value, Real) or not value >= 0:
+            raise InputError(
+                f"The base bound returned {value!r} at rows={rows}, delta={delta:g}. "
+                "Return a number, 0 or more, or math.inf where it does not apply."
+            )
+        return float(value)
+
+    def samples(self, deviation: float, delta: float) -> int | None:
+        """Return the fewest rows that reach `deviation`, or None if no number does."""
+        deviation = probability("deviation", deviation)
+        return smallest_size(lambda rows: self(rows, delta) <= deviation)
+
+
+def as_base(base: Deviation) -> BaseBound:
+    """Accept a plain function t(rows, delta) wherever a `BaseBound` is wanted."""
+    if isinstance(base, BaseBound):
+        return base
+    if not callable(base):
+        raise InputError(f"{base!r} is not a base bound. {_WRONG_WAY}")
+    try:
+        signature = inspect.signature(base)
+        signature.bind(1, 0.5)
+    except (TypeError, ValueError):
+        raise InputError(f"The base bound must take two arguments. {_WRONG_WAY}") from None
+    if (first := next(iter(signature.parameters))) in ("eps", "epsilon", "t", "tolerance"):
+        raise InputError(f"The base bound's first parameter is {first!r}. {_WRONG_WAY}")
+    return BaseBound(base)
+
+
+def weakest(kinds: Iterable[Kind]) -> Kind:
+    """Return the standing of a result that rests on all of `kinds`."""
+    return max(kinds, key=_FROM_STRONGEST.index)
+
+
+def from_sample_complexity(complexity: Callable[[float, float], float]) -> BaseBound:
+    """Turn a sample complexity m(epsilon, delta), the paper's form, into a base bound."""
+
+    def deviation(rows: int, delta: float) -> float:
+        def reached(tolerance: float) -> bool:
+            try:
+                needed = complexity(tolerance, delta)
+            except (OverflowError, ZeroDivisionError):
+                return False
+            if not isinstance(needed, Real) or not needed >= 0:
+                raise InputError(
+                    f"The sample complexity returned {needed!r} at epsilon={tolerance:g}. "
+                    "Return a number of rows, or math.inf where none is enough."
+                )
+            return needed <= rows
+
+        return smallest_tolerance(reached)
+
+    return BaseBound(deviation, "own sample complexity")
+
+
+def finite(size: int, *, as_printed: bool = False) -> BaseBound:
+    """Hoeffding's inequality with a union bound over `size` predictors.
+
+    The paper prints no formula of its own, so `as_printed` changes only how the bound is lifted.
+    """
+    size = whole("size", size, limited=False)
+    log_size = math.log(size)
+    shown = f"{size:,}" if size < 10**15 else f"10^{math.log10(size):.4g}"
+    return BaseBound(
+        lambda rows, delta: math.sqrt((log_size + math.log(2 / delta)) / (2 * rows)),
+        "finite class (Hoeffding)",
+        (f"The predictor comes from a list of {shown}, fixed before the rows were seen.",),
+        "as printed" if as_printed else "certificate",
+        lambda rows: log_size,
+    )
+
+
+def vc(dimension: int, *, as_printed: bool = False) -> BaseBound:
+    """Vapnik and Chervonenkis's bound. Affine classifiers on D features have dimension D + 1.
+
+    `as_printed` takes 2/delta from Blum's Theorem 1', whose proof supports only 4/delta.
+    """
+    dimension = whole("dimension", dimension)
+    constant = 2 if as_printed else 4
+
+    def deviation(rows: int, delta: float) -> float:
+        return math.sqrt(8 * (sauer(2 * rows, dimension) + math.log(constant / delta)) / rows)
+
+    return BaseBound(
+        deviation,
+        "VC (Blum's Theorem 1')" if as_printed else "VC (growth function)",
+        (f"The class is fixed in advance and has VC dimension at most {dimension:,}.",),
+        "as printed" if as_printed else "certificate",
+        lambda rows: sauer(rows, dimension),
+    )
+
+
+def rademacher(
+    complexity: float | Callable[[int], float] = 0.0,
+    *,
+    coefficient: float = 0.0,
+    measured_on: int | None = None,
+    expected: bool = False,
+    theorem7: bool = False,
+    as_printed: bool = False,
+) -> BaseBound:
+    """Blum's Rademacher theorem made two-sided, or the paper's `theorem7`.
+
+    On m rows of a group, the classifiers coded ±1 (for Theorem 7, the events coded 0 and 1) have
+    complexity at most `complexity + coefficient / sqrt(m)`; `complexity` may be a function of m.
+    `expected` says that this bounds the complexity's mean over samples, which costs less.
+    A value `measured_on` one sample of that many rows serves that size and larger ones.
+    """
+    coefficient = magnitude("coefficient", coefficient, zero=True)
+    if callable(complexity):
+        level, stated = complexity, "the given function of m"
+    else:
+        constant = probability("complexity", complexity, zero=True, one=True)
+        level, stated = (lambda rows: constant), f"{constant:g}"
+    if coefficient:
+        stated = f"{stated} + {coefficient:g}/sqrt(m)".removeprefix("0 + ")
+    theorem7 = theorem7 or as_printed
+    where = f"on {'average over samples' if expected else 'any sample'} of m rows that it reaches"
+    if measured_on is not None:
+        measured_on = whole("measured_on", measured_on)
+        if callable(complexity) or coefficient or expected or theorem7:
+            raise InputError(
+                "measured_on describes one measured complexity under Blum's theorem. "
+                "Leave out coefficient, expected, theorem7 and as_printed."
+            )
+        where = f"on a sample of {measured_on:,} rows"
+
+    def deviation(rows: int, delta: float) -> float:
+        value = level(rows) + coefficient / math.sqrt(rows)
+        if theorem7:
+            return inequalities.theorem7(value, rows, delta, expected=expected)
+        if measured_on is None:
+            return inequalities.blum(
+                value, rows, delta if expected else delta / 2, expected=expected
+            )
+        if rows < measured_on:
+            return math.inf
+        # The mean complexity falls with the number of rows; the measurement's own noise stays.
+        return value + 2 * hoeffding(measured_on, delta / 4) + hoeffding(rows, delta / 4)
+
+    coded = "events coded 0 and 1" if theorem7 else "classifiers coded ±1"
+    return BaseBound(
+        deviation,
+        "Rademacher (Theorem 7)" if theorem7 else "Rademacher (Blum, two-sided)",
+        (
+            f"The class is fixed in advance. In each group, {where}, the {coded} have "
+            f"Rademacher complexity at most {stated}.",
+        ),
+        "as printed" if as_printed else "certificate",
+    )

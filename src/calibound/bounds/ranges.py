@@ -1,0 +1,46 @@
+"""The range of each kind of parameter, and the error that names it."""
+
+from numbers import Real
+from typing import Any
+
+from calibound.errors import InputError
+
+# Squares and products of a few numbers between these limits still fit in a float.
+SMALLEST = 1e-100
+LARGEST = 10**100
+
+
+def _require(name: str, value: Any, inside: bool, allowed: str) -> None:
+    if not inside:
+        huge = isinstance(value, int) and abs(value) > LARGEST
+        shown = "a number with over 100 digits" if huge else value if _real(value) else repr(value)
+        raise InputError(f"{name} must be {allowed}, not {shown}.")
+
+
+def _real(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def probability(
+    name: str, value: float, *, zero: bool = False, one: bool = False, least: float = SMALLEST
+) -> float:
+    """Return `value` if it lies between 0 and 1; `zero` and `one` admit the ends."""
+    inside = _real(value) and (0 < value < 1 or (zero and value == 0) or (one and value == 1))
+    _require(name, value, inside, f"in {'[' if zero else '('}0, 1{']' if one else ')'}")
+    _require(name, value, zero or value >= least, f"at least {least:g}")
+    return float(value)
+
+
+def magnitude(name: str, value: float, *, zero: bool = False) -> float:
+    """Return `value` if it is positive and finite; `zero` admits 0."""
+    inside = _real(value) and (0 if zero else SMALLEST) <= value <= float(LARGEST)
+    _require(name, value, inside, f"in [{0 if zero else SMALLEST:g}, {LARGEST:g}]")
+    return float(value)
+
+
+def whole(name: str, value: float, *, least: int = 1, limited: bool = True) -> int:
+    """Return `value` as an integer if it is one, from `least` up. A float such as 1e6 counts."""
+    inside = _real(value) and least <= value < float("inf") and value == int(value)
+    _require(name, value, inside, f"a whole number, {least} or more")
+    _require(name, value, not limited or value <= float(LARGEST), f"at most {LARGEST:g}")
+    return int(value)

@@ -1,0 +1,32 @@
+"""Inverses of monotone functions, in a bounded number of steps."""
+
+import math
+from collections.abc import Callable
+
+from calibound.bounds.ranges import LARGEST, SMALLEST
+
+
+def smallest_size(enough: Callable[[int], bool]) -> int | None:
+    """Return the smallest size that is `enough`, or None if there is none up to 1e100."""
+    low, high = 0, 1
+    while not enough(high):
+        if high == LARGEST:
+            return None
+        low, high = high, min(2 * high, LARGEST)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high
+
+
+def smallest_tolerance(reached: Callable[[float], bool]) -> float:
+    """Return the smallest tolerance below 1 that is `reached`, or infinity if there is none."""
+    high = math.nextafter(1.0, 0.0)
+    if not reached(high):
+        return math.inf
+    while high > SMALLEST and reached(high / 2):
+        high /= 2
+    low = high / 2
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (low, middle) if reached(middle) else (middle, high)
+    return high
