@@ -17,6 +17,12 @@ Status = Literal["ok", "vacuous", "unreachable"]
 Curve = Callable[[int], float]
 
 METHODS = ("ratio", "sharpened", "theorem1")
+LABELS = {
+    "theorem1": "the paper's Theorem 1",
+    "sharpened": "Theorem 1 without its factor 3",
+    "ratio": "the ratio bound, linear in 1/psi",
+    "compression": "sample compression",
+}
 RATIO_CAVEAT = "The ratio step is calibound's own and has not been peer-reviewed."
 
 

@@ -106,7 +106,7 @@ def capacity(width: int, spectral_norms: Sequence[float], row_norms: Sequence[fl
 
 def theorem11(rows: int, size: float) -> float:
     """Bound a network's Rademacher complexity; `size` is C times the data's Frobenius norm."""
-    return 4 / rows**1.5 + 26 * math.log(rows) * size / rows
+    return 4 / math.pow(rows, 1.5) + 26 * math.log(rows) * size / rows
 
 
 def relu(
