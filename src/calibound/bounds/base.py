@@ -4,13 +4,13 @@ import inspect
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 from typing import Literal
 
 from calibound.bounds import inequalities
 from calibound.bounds.inequalities import hoeffding, sauer
 from calibound.bounds.ranges import magnitude, probability, whole
-from calibound.bounds.search import smallest_size, smallest_tolerance
+from calibound.bounds.search import size_to_reach, smallest_tolerance
 from calibound.errors import InputError
 
 Deviation = Callable[[int, float], float]
@@ -52,8 +52,6 @@ class BaseBound:
             value = self.deviation(rows if rows < 2**53 else float(rows), delta)  # type: ignore[arg-type]
         except OverflowError:
             return math.inf
-        if isinstance(value, Integral) and value > 2:
-            raise InputError(f"The base bound returned the count {value}. {_WRONG_WAY}")
         if not isinstance(value, Real) or not value >= 0:
             raise InputError(
                 f"The base bound returned {value!r} at rows={rows}, delta={delta:g}. "
@@ -64,7 +62,7 @@ class BaseBound:
     def samples(self, deviation: float, delta: float) -> int | None:
         """Return the fewest rows that reach `deviation`, or None if no number does."""
         deviation = probability("deviation", deviation)
-        return smallest_size(lambda rows: self(rows, delta) <= deviation)
+        return size_to_reach(deviation, lambda rows: self(rows, delta))
 
 
 def as_base(base: Deviation) -> BaseBound:
@@ -78,9 +76,20 @@ def as_base(base: Deviation) -> BaseBound:
         signature.bind(1, 0.5)
     except (TypeError, ValueError):
         raise InputError(f"The base bound must take two arguments. {_WRONG_WAY}") from None
-    if (first := next(iter(signature.parameters))) in ("eps", "epsilon", "t", "tolerance"):
-        raise InputError(f"The base bound's first parameter is {first!r}. {_WRONG_WAY}")
+    if next(iter(signature.parameters)) in ("eps", "epsilon") or _counts_rows(BaseBound(base)):
+        raise InputError(f"The base bound looks like a number of rows. {_WRONG_WAY}")
     return BaseBound(base)
+
+
+def _counts_rows(base: BaseBound) -> bool:
+    """Tell a sample complexity from a deviation, for it would yield a false certificate.
+
+    It falls as the square of its first argument, which no deviation does, or is rounded up.
+    """
+    few, many = base(10**3, 0.05), base(10**5, 0.05)
+    if many > 0 and few < math.inf and few > 5000 * many:
+        return True
+    return few == many == 1 and 2 < base(1, 1e-100) < math.inf and base(1, 1e-100).is_integer()
 
 
 def weakest(kinds: Iterable[Kind]) -> Kind:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from calibound.bounds.base import BaseBound, Deviation, Kind, as_base, weakest
 from calibound.bounds.margins import HardMargin
 from calibound.bounds.ranges import LARGEST, probability, whole
-from calibound.bounds.search import smallest_size
+from calibound.bounds.search import size_to_reach, smallest_size
 from calibound.errors import InputError, suggest
 
 Bases = Deviation | Sequence[Deviation] | Mapping[Any, Deviation]
@@ -155,7 +155,7 @@ def _solve(
     if epsilon is None or samples is not None:
         raise InputError("Give either epsilon, to get the samples, or samples, to get epsilon.")
     target = probability("epsilon", epsilon)
-    samples = smallest_size(lambda size: curve(size) <= target)
+    samples = size_to_reach(target, curve)
     return samples, target, "unreachable" if samples is None else "ok"
 
 

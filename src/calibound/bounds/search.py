@@ -19,6 +19,15 @@ def smallest_size(enough: Callable[[int], bool]) -> int | None:
     return high
 
 
+def size_to_reach(target: float, curve: Callable[[int], float]) -> int | None:
+    """Return the smallest size at which a falling `curve` reaches `target`, or None."""
+    size = smallest_size(lambda size: curve(size) <= target)
+    # A curve that only tends to the target meets it by rounding, and then falls no further.
+    if size is None or curve(min(1024 * size, LARGEST)) > target * (1 - 1e-12):
+        return None
+    return size
+
+
 def smallest_tolerance(reached: Callable[[float], bool]) -> float:
     """Return the smallest tolerance below 1 that is `reached`, or infinity if there is none."""
     high = math.nextafter(1.0, 0.0)
