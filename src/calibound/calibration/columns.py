@@ -1,0 +1,168 @@
+"""A user's columns as they arrive, from a file or from arrays, before any value is interpreted."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibound.errors import InputError
+from calibound.text import listed, quoted
+
+Mask = NDArray[np.bool_]
+# Says where the marked rows are in the user's own terms, such as "data rows 3 and 6".
+Locate = Callable[[Mask], str]
+
+# In a column of labels or numbers these mean "no value". A group may be called any of them.
+MISSING_WORDS = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "\\n", "?", "-", "--", "."}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
+_WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,]00?")
+_OPTION = re.compile(
+    r"--(bins|case-sensitive|decimal|delta|drop-missing|encoding|intersect|missing-group"
+    r"|positive-prediction|positive|prediction|score|sheet|threshold|tolerance)\b"
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Row i holds `values[codes[i]]`. An empty value is a missing one."""
+
+    name: str
+    codes: NDArray[np.integer]
+    values: Sequence[str]
+
+    def holds(self, test: Callable[[str], bool]) -> Mask:
+        """Mark the rows whose value passes `test`."""
+        passing: Mask = np.array([test(value) for value in self.values], dtype=bool)
+        return passing[self.codes]
+
+    def sizes(self) -> list[int]:
+        """Count the rows that hold each value."""
+        sizes = np.zeros(len(self.values), dtype=np.int64)
+        np.add.at(sizes, self.codes, 1)
+        return [int(size) for size in sizes]
+
+    def select(self, rows: Mask) -> "Column":
+        """Keep the marked rows, and only the values that they hold."""
+        kept = Column(self.name, self.codes[rows], self.values)
+        used = np.flatnonzero(kept.sizes())
+        renumbered = np.zeros(len(self.values), dtype=self.codes.dtype)
+        renumbered[used] = np.arange(len(used))
+        return Column(
+            self.name, renumbered[kept.codes], [self.values[code] for code in used.tolist()]
+        )
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column of numbers, in which NaN is a missing one."""
+
+    name: str
+    values: NDArray[np.floating]
+
+    def select(self, rows: Mask) -> "Numbers":
+        """Keep the marked rows."""
+        return Numbers(self.name, self.values[rows])
+
+
+@dataclass(frozen=True)
+class Observations:
+    """What an audit reads. `output` is the model's: predicted labels, or scores."""
+
+    label: Column
+    output: Column | Numbers
+    groups: Sequence[Column]
+    locate: Locate
+    notes: Sequence[str] = field(default_factory=tuple)
+
+
+def spell(value: Any) -> str:
+    """Return a typed value as a text file would hold it, so that all formats agree."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def tidy(value: str) -> str:
+    """Remove the differences that nobody can see: stray spaces and the encoding of accents."""
+    return " ".join(unicodedata.normalize("NFC", value).translate(_INVISIBLE).split())
+
+
+def fold(value: str, *, keep_case: bool = False) -> str:
+    """Return what all spellings of a value share, as in "Yes " and "YES", or "1" and "1.0"."""
+    text = tidy(value)
+    text = whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+    return text if keep_case else unicodedata.normalize("NFKC", text).casefold()
+
+
+def fold_name(name: str) -> str:
+    """Return what all spellings of a column's name share, as in "Age group" and "age_group"."""
+    return re.sub(r"[ _-]+", " ", fold(name))
+
+
+def find_columns(name: str, names: Sequence[str], source: str) -> list[int]:
+    """Return the positions of the columns called `name`. Exact matches win over loose ones."""
+    for form in (str, tidy, fold, fold_name):
+        if found := [place for place, other in enumerate(names) if form(other) == form(name)]:
+            return found
+    folded = {fold_name(other): other for other in names}
+    close = get_close_matches(fold_name(name), folded, n=1)
+    guess = f" Did you mean {quoted(folded[close[0]])}?" if close else ""
+    raise InputError(
+        f"{source} has no column {quoted(name)}.{guess} "
+        f"Its columns are {listed(map(quoted, names), most=100)}."
+    )
+
+
+def ambiguous_column(name: str, places: Sequence[int], source: str) -> InputError:
+    """Return the error for a name that several columns answer to."""
+    return InputError(
+        f"{source} has {len(places)} different columns called {quoted(name)} (columns "
+        f"{listed(str(place + 1) for place in places)}). Rename all but one of them."
+    )
+
+
+def check_distinct(names: Sequence[str]) -> None:
+    """Refuse one column in two roles, such as label and prediction."""
+    for name, uses in Counter(names).items():
+        if uses > 1:
+            raise InputError(
+                f"Column {quoted(name)} is given twice. Give each role its own column."
+            )
+
+
+def locator(noun: str, name_of: Callable[[int], object]) -> Locate:
+    """Return a `Locate` that calls the row at a position `noun name_of(position)`."""
+
+    def locate(rows: Mask) -> str:
+        places = np.flatnonzero(rows)
+        names = listed((str(name_of(int(place))) for place in places[:6]), total=len(places))
+        return f"{noun}{'s' if len(places) > 1 else ''} {names}"
+
+    return locate
+
+
+@contextmanager
+def options_as_keywords() -> Iterator[None]:
+    """Make messages say `drop_missing`, as Python and YAML do, in place of `--drop-missing`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(as_keywords(str(error))) from None
+
+
+def as_keywords(message: str) -> str:
+    """Return `message` with each command-line option spelt as a keyword."""
+    return _OPTION.sub(lambda option: f"`{option[1].replace('-', '_')}`", message)

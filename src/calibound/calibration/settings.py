@@ -1,0 +1,74 @@
+"""The choices that shape an audit, checked before any row is read."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from calibound.errors import InputError
+
+MAX_BINS = 1_000
+MAX_GROUP_COLUMNS = 100
+MAX_INTERSECTED_COLUMNS = 10
+_SMALLEST = 1e-12
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `calibound.audit`, which describes them."""
+
+    threshold: float | None = None
+    bins: int | None = None
+    intersect: bool = False
+    positive: str | None = None
+    positive_prediction: str | None = None
+    delta: float = 0.05
+    pointwise: bool = False
+    tolerance: float | None = None
+    drop_missing: bool = False
+    missing_group: str | None = None
+    case_sensitive: bool = False
+
+    def __post_init__(self) -> None:
+        _check_share("--delta", self.delta, "For 95% confidence, give 0.05.")
+        if self.tolerance is not None:
+            _check_share("--tolerance", self.tolerance, "For 5 percentage points, give 0.05.")
+        threshold: object = self.threshold
+        if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
+            raise InputError(f"--threshold must be a finite number, not {threshold!r}.")
+        bins: object = self.bins
+        if bins is not None and not (isinstance(bins, Integral) and 1 <= int(bins) <= MAX_BINS):
+            raise InputError(f"--bins must be a whole number from 1 to {MAX_BINS:,}, not {bins!r}.")
+
+    def check_output(self, *, prediction: bool, score: bool) -> None:
+        """Check that the model's output is given once, in a form that suits these settings."""
+        rules = (self.threshold is not None) + (self.bins is not None)
+        if prediction == score:
+            raise InputError(
+                "Give the model's output once: --prediction for predicted labels, or --score."
+            )
+        if prediction and rules:
+            raise InputError("--threshold and --bins apply to --score, not to --prediction.")
+        if score and rules != 1:
+            raise InputError(
+                "--score needs either --threshold, to turn scores into predictions, or --bins, "
+                "to audit them as probabilities."
+            )
+        if score and self.positive_prediction is not None:
+            raise InputError("--positive-prediction applies to --prediction, not to --score.")
+
+    def check_groups(self, names: Sequence[str]) -> None:
+        """Check the number of group columns."""
+        most = MAX_INTERSECTED_COLUMNS if self.intersect else MAX_GROUP_COLUMNS
+        if not 1 <= len(names) <= most:
+            raise InputError(
+                f"Give from 1 to {most} group columns{' with --intersect' * self.intersect}, "
+                f"not {len(names)}."
+            )
+
+
+def _check_share(option: str, value: object, advice: str) -> None:
+    if not (isinstance(value, Real) and _SMALLEST <= float(value) < 1):
+        raise InputError(
+            f"{option} must be at least {_SMALLEST:g} and below 1, not {value!r}. {advice}"
+        )

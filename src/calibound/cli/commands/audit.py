@@ -1,0 +1,148 @@
+"""`calibound audit`"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from calibound.calibration.settings import Settings
+from calibound.cli import table_options as options
+from calibound.cli.output import Format, as_csv, as_json, emit
+from calibound.errors import InputError
+from calibound.text import quoted
+
+if TYPE_CHECKING:
+    from calibound.calibration.columns import Observations
+    from calibound.data.table.reader import Dialect
+
+_SUFFIXES = {".txt": Format.TABLE, ".json": Format.JSON, ".csv": Format.CSV}
+
+
+def main(
+    file: options.File,
+    label: Annotated[str, typer.Option(metavar="COL", help="The column of true labels.")],
+    group: Annotated[list[str], typer.Option(metavar="COL", help="A group column; repeatable.")],
+    prediction: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of predicted labels.")
+    ] = None,
+    score: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of scores, with a rule below.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="T", help="Predict positive when score >= T.")
+    ] = None,
+    bins: Annotated[
+        int | None, typer.Option(metavar="B", help="Audit probabilities in B equal bins.")
+    ] = None,
+    intersect: Annotated[
+        bool, typer.Option("--intersect", help="Add every combination of the group columns.")
+    ] = False,
+    positive: options.Positive = None,
+    positive_prediction: Annotated[
+        str | None,
+        typer.Option(metavar="VALUE", help="The positive prediction, if not the label's word."),
+    ] = None,
+    delta: Annotated[
+        float, typer.Option(metavar="D", help="The chance that any interval misses.")
+    ] = 0.05,
+    pointwise: Annotated[
+        bool, typer.Option("--pointwise", help="Let each interval hold alone, not all together.")
+    ] = False,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(metavar="EPS", help="Judge errors against EPS; exit 1 if any is outside."),
+    ] = None,
+    gaps: Annotated[
+        bool, typer.Option("--gaps", help="List every gap; in CSV, in place of the categories.")
+    ] = False,
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="By default, table or --output's."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the result to a file.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the result, as PDF, PNG or SVG.")
+    ] = None,
+    drop_missing: options.DropMissing = False,
+    missing_group: options.MissingGroup = None,
+    case_sensitive: options.CaseSensitive = False,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Measure a model's calibration in every group, how sure that is, and the rows still needed."""
+    from calibound.calibration.analysis import analyse
+    from calibound.calibration.wording import conventions, report
+    from calibound.data.table.reader import Dialect
+
+    settings = Settings(
+        threshold=threshold,
+        bins=bins,
+        intersect=intersect,
+        positive=positive,
+        positive_prediction=positive_prediction,
+        delta=delta,
+        pointwise=pointwise,
+        tolerance=tolerance,
+        drop_missing=drop_missing,
+        missing_group=missing_group,
+        case_sensitive=case_sensitive,
+    )
+    settings.check_output(prediction=prediction is not None, score=score is not None)
+    settings.check_groups(group)
+    output = None if str(output) == "-" else output
+    if output is not None:
+        options.check_destination("--output", output, file, plot)
+        form = form or _format_of(output)
+    if plot is not None:
+        from calibound.plots.audit import check_plot_name, plot_audit
+
+        options.check_destination("--plot", plot, file)
+        check_plot_name(plot)
+
+    dialect = Dialect(sheet, encoding, decimal)
+    result = analyse(_observe(file, label, prediction, score, group, dialect), settings)
+    if form is Format.CSV:
+        emit(as_csv(result.to_rows(gaps=gaps)), output)
+        print(conventions(result), file=sys.stderr)
+    elif form is Format.JSON:
+        emit(as_json(result.to_dict()), output)
+    else:
+        emit(report(result, every_gap=gaps), output)
+    if plot is not None:
+        plot_audit(result, plot)
+    if result.outside:
+        raise typer.Exit(1)
+
+
+def _format_of(output: Path) -> Format:
+    if output.suffix.lower() not in _SUFFIXES:
+        raise InputError(
+            f"The name {quoted(output.name)} does not say which format to write. "
+            f"End it with {', '.join(_SUFFIXES)}, or give --format."
+        )
+    return _SUFFIXES[output.suffix.lower()]
+
+
+def _observe(
+    file: Path,
+    label: str,
+    prediction: str | None,
+    score: str | None,
+    groups: list[str],
+    dialect: "Dialect",
+) -> "Observations":
+    from calibound.calibration.columns import Observations
+    from calibound.data.table.reader import read_table
+
+    classes = [label, *([] if prediction is None else [prediction]), *groups]
+    table = read_table(file, classes, [] if score is None else [score], dialect)
+    output = score if score is not None else classes[1]
+    table.check_distinct([label, output])
+    table.check_distinct([label, *groups])
+    values = table.column(output) if score is None else table.numbers(score)
+    columns = [table.column(name) for name in groups]
+    return Observations(table.column(label), values, columns, table.locate, table.notes)

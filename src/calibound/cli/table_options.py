@@ -1,0 +1,46 @@
+"""Options of the commands that read a user's table."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from calibound.errors import InputError
+from calibound.text import quoted
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE", help="CSV, TSV, Parquet or Excel, compressed or not; - for standard input."
+    ),
+]
+Positive = Annotated[
+    str | None,
+    typer.Option(metavar="VALUE", help="The positive label. 0/1, yes/no, true/false need none."),
+]
+DropMissing = Annotated[
+    bool, typer.Option("--drop-missing", help="Leave out rows with a missing value.")
+]
+MissingGroup = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Put rows with no group in this group.")
+]
+CaseSensitive = Annotated[
+    bool, typer.Option("--case-sensitive", help="Keep apart groups that differ only in case.")
+]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an Excel workbook.")]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The text's encoding, if the guess is wrong.")
+]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="MARK", help="The decimal mark, if numbers are ambiguous.")
+]
+
+
+def check_destination(option: str, path: Path, *others: Path | None) -> None:
+    """Refuse to write over a folder, or over a file that the command also reads or writes."""
+    if path.is_dir():
+        raise InputError(f"{option} {quoted(path)} is a folder. Name a file.")
+    for other in filter(None, others):
+        both_exist = path.exists() and other.exists()
+        if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+            raise InputError(f"{option} would overwrite {quoted(other)}. Name another file.")

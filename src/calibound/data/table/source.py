@@ -1,0 +1,218 @@
+"""From a path or standard input to an uncompressed file of a known kind."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, Literal
+
+import pyarrow as pa
+
+from calibound.errors import InputError
+from calibound.text import listed, quoted
+
+File = IO[bytes]
+Kind = Literal["text", "parquet", "excel"]
+
+_COMPRESSED: dict[bytes, Callable[[File], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": partial(pa.CompressedInputStream, compression="zstd"),
+}
+_OTHER_FILES = {
+    rb"%PDF-": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Office file",
+    rb"SQLite format 3": "an SQLite database",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"\x89HDF": "an HDF5 file",
+    rb"ARROW1": "an Arrow (Feather) file",
+    rb"\$FL[23]": "an SPSS file",
+    rb"<stata_dta>": "a Stata file",
+    rb"RD[AX][23]\n|X\n\x00\x00\x00": "an R data file",
+    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[ \x00]": "an archive",
+}
+_OTHER_TEXTS = {
+    rb"(?i)\s*<(!doctype html|html|head|body|table)[\s>]": "a web page (HTML)",
+    rb"\s*<\?xml": "an XML document",
+    rb"\s*(\{\s*[\"}]|\[\s*[\[{\]])": "JSON",
+    rb"\{\\rtf": "a rich text document",
+    rb"version https://git-lfs": "a Git LFS pointer, which `git lfs pull` would replace",
+    rb"[^\x00]{0,1000}\x00.*[\x00-\x08]": "binary data",
+}
+_OTHER_ARCHIVES = {
+    "word/document.xml": "a Word document",
+    "ppt/presentation.xml": "a PowerPoint presentation",
+    "content.xml": "an OpenDocument file",
+    "xl/workbook.bin": "a binary Excel workbook (.xlsb)",
+    "Index/Document.iwa": "an Apple Numbers or Pages document",
+}
+_BLOCK = 1 << 20
+_MOST_LAYERS = 3
+
+
+def unpack(path: Path, name: str, stack: ExitStack) -> tuple[File, Kind]:
+    """Open `path`, or standard input for "-". The content decides the kind, not the suffix."""
+    file = _open(path, stack)
+    for _ in range(_MOST_LAYERS):
+        head = _head(file)
+        try:
+            if head.startswith(b"PK\x03\x04"):
+                archive = stack.enter_context(zipfile.ZipFile(file))
+                if "xl/workbook.xml" in archive.namelist():
+                    return file, "excel"
+                file = _spool(archive.open(_only_member(archive, name)), stack)
+            elif opener := next((o for m, o in _COMPRESSED.items() if re.match(m, head)), None):
+                file = _spool(opener(file), stack)
+            else:
+                _refuse_others(head, _OTHER_FILES, name)
+                return file, "parquet" if head.startswith(b"PAR1\x15") else "text"
+        except (
+            EOFError,
+            OSError,
+            RuntimeError,
+            zipfile.BadZipFile,
+            zlib.error,
+            lzma.LZMAError,
+        ) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise damaged(name, error) from None
+    raise _no_table(name, "an archive of archives")
+
+
+def as_utf8(
+    file: File, name: str, encoding: str | None, stack: ExitStack
+) -> tuple[File, list[str]]:
+    """Return the text in UTF-8, past any byte-order mark, and a note if the encoding is a guess."""
+    encoding = encoding or _marked_encoding(_head(file))
+    notes = []
+    if encoding is not None:
+        file = _transcode(file, name, encoding, "strict", stack)
+    _refuse_others(_head(file).removeprefix(codecs.BOM_UTF8), _OTHER_TEXTS, name)
+    if encoding is None and not _is_utf8(file):
+        file = _transcode(file, name, "utf-8", "calibound-windows", stack)
+        notes = ["The file is not UTF-8, and was read as Windows-1252; --encoding names another."]
+    file.seek(len(codecs.BOM_UTF8) * _head(file).startswith(codecs.BOM_UTF8))
+    return file, notes
+
+
+def damaged(name: str, error: Exception) -> InputError:
+    """Return the error for a file that its own format's library cannot read."""
+    return InputError(f"{name} is damaged or incomplete ({quoted(error)}). Save or copy it again.")
+
+
+def _open(path: Path, stack: ExitStack) -> File:
+    if str(path) == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("Nothing is piped to standard input. Pipe a table, or name a file.")
+        return _spool(sys.stdin.buffer, stack)
+    if path.is_dir():
+        raise InputError(f"{quoted(path)} is a folder. Name one table inside it.")
+    if not path.exists():
+        raise InputError(f"There is no file {quoted(path)}. Check the name and the folder.")
+    file = stack.enter_context(path.open("rb"))
+    return file if file.seekable() else _spool(file, stack)
+
+
+def _spool(stream: File, stack: ExitStack) -> File:
+    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, file, _BLOCK)
+    return file
+
+
+def _head(file: File) -> bytes:
+    file.seek(0)
+    head = file.read(4096)
+    file.seek(0)
+    return head
+
+
+def _only_member(archive: zipfile.ZipFile, name: str) -> str:
+    members = archive.namelist()
+    for member, what in _OTHER_ARCHIVES.items():
+        if member in members:
+            raise _no_table(name, what)
+    files = [m for m in members if not m.endswith(("/", ".DS_Store")) and "__MACOSX" not in m]
+    if len(files) != 1:
+        raise InputError(
+            f"{name} is a zip archive of {listed(map(quoted, files)) or 'no files'}. "
+            "Unpack it and name one table."
+        )
+    return files[0]
+
+
+def _refuse_others(head: bytes, kinds: dict[bytes, str], name: str) -> None:
+    for pattern, what in kinds.items():
+        if re.match(pattern, head, re.DOTALL):
+            raise _no_table(name, what)
+
+
+def _no_table(name: str, what: str) -> InputError:
+    return InputError(
+        f"{name} is {what}. Give a table saved as CSV, TSV, Parquet or Excel (.xlsx)."
+    )
+
+
+def _marked_encoding(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    # Without a mark, UTF-16 shows in the zero byte beside every digit and separator.
+    for encoding, zeros, letters in (("le", head[1::2], head[::2]), ("be", head[::2], head[1::2])):
+        if zeros.count(0) > len(zeros) / 3 and letters.count(0) <= len(letters) / 50:
+            return f"utf-16-{encoding}"
+    return None
+
+
+def _decoded(file: File, encoding: str, errors: str) -> Iterator[str]:
+    file.seek(0)
+    return codecs.iterdecode(iter(partial(file.read, _BLOCK), b""), encoding, errors)
+
+
+def _is_utf8(file: File) -> bool:
+    try:
+        for _ in _decoded(file, "utf-8", "strict"):
+            pass
+    except UnicodeError:
+        return False
+    return True
+
+
+def _transcode(file: File, name: str, encoding: str, errors: str, stack: ExitStack) -> File:
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    try:
+        " ".encode(encoding)
+        copy.writelines(text.encode() for text in _decoded(file, encoding, errors))
+    except LookupError:
+        raise InputError(
+            f"There is no encoding {quoted(encoding)}. Give one such as utf-8, cp1251 or shift_jis."
+        ) from None
+    except UnicodeError:
+        tried = encoding if errors == "strict" else "UTF-8 or Windows-1252"
+        raise InputError(
+            f"{name} is not text in {tried}. Name its encoding with --encoding, or save as UTF-8."
+        ) from None
+    return copy
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    """Decode only the offending bytes, as files that were joined may mix both encodings."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("calibound-windows", _as_windows)
