@@ -1,0 +1,54 @@
+"""`calibound reproduce`."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from calibound.files import bundled
+
+CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+def main(
+    context: typer.Context,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="First remove the lock that a killed run left.")
+    ] = False,
+) -> None:
+    """Run the workflow here. Other arguments go to Snakemake.
+
+    For example: -d DIR, --cores N (default: all), --config repeats=2, --configfile FILE,
+    --profile slurm, --dry-run.
+    """
+    arguments = _with_bundled_profile(context.args)
+    # An explicit --cores comes later, and so wins.
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(bundled("workflow/Snakefile"))]
+    cores = [] if any(a.startswith(("--profile", "--executor")) for a in arguments) else ["all"]
+    command += [f"--cores={count}" for count in cores]
+    if resume and (code := subprocess.call([*command, "--unlock", *arguments])):
+        raise typer.Exit(code)
+    os.execv(sys.executable, [*command, *arguments])
+
+
+def _with_bundled_profile(arguments: list[str]) -> list[str]:
+    """Let `--profile slurm` mean the bundled profile, since an installed one has no handy path."""
+    names = ("slurm", "workflow/profiles/slurm")
+    return [
+        str(bundled("workflow/profiles/slurm"))
+        if before == "--profile" and argument in names and not _own_profile(argument)
+        else argument
+        for before, argument in zip(["", *arguments], arguments, strict=False)
+    ]
+
+
+def _own_profile(name: str) -> bool:
+    """Say whether Snakemake would find a profile of the user's own under this name."""
+    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return any(
+        (place / name).is_dir()
+        for place in (Path(), home / "snakemake", Path("/etc/xdg/snakemake"))
+    )

@@ -1,0 +1,48 @@
+"""`calibound step train`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from calibound.errors import InputError
+from calibound.files import fingerprint
+
+THREAD_LIMITS = (
+    "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS NUMBA_NUM_THREADS LOKY_MAX_CPU_COUNT"
+)
+
+
+def main(
+    specification: Annotated[Path, typer.Argument(help="The task's file.")],
+    dataset: Annotated[Path, typer.Argument(help="The prepared dataset.")],
+    shard: Annotated[Path, typer.Argument(help="FIRST-LAST.json; the name says which splits.")],
+    threads: Annotated[int, typer.Option(min=1, help="The most numerical threads.")] = 1,
+) -> None:
+    """Train a range of a task's splits."""
+    # Libraries size their thread pools as they load, so this comes before the imports.
+    os.environ.update(dict.fromkeys(THREAD_LIMITS.split(), str(threads)))
+    from calibound.data.dataset import open_dataset
+    from calibound.study.environment import environment, processor
+    from calibound.study.shards import Shard, shard_numbers
+    from calibound.study.tasks import Task
+    from calibound.study.train import train, training_code
+
+    task, numbers = Task.read(specification), shard_numbers(shard.name)
+    if not numbers:
+        raise InputError(f"Name the shard after its first and last split, as 0-9.json: {shard}")
+    if not str(dataset.parent).endswith(task.dataset_identity):
+        raise InputError(f"{dataset} is not the dataset that {specification} names.")
+    # Compiled code is kept with the run, since an installation may be read-only, and apart for
+    # each version of the code and kind of processor.
+    cache = specification.parent.with_name("compiled") / fingerprint([task.code, processor()])
+    os.environ["NUMBA_CACHE_DIR"] = str(cache.absolute())
+    if training_code(task.estimator) != task.code:
+        raise InputError(f"The code of {task.model} changed after the run began. Run it again.")
+    records = []
+    for record in train(task, open_dataset(dataset), numbers):
+        records.append(record)
+        print("z1={z1} z2={z2} repeat={repeat} {seconds:.2f} s".format(**record), file=sys.stderr)
+    Shard(task.key, numbers[0], numbers[-1], environment(), records).write(shard)

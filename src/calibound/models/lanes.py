@@ -1,0 +1,223 @@
+"""Short vectors that Numba keeps in registers, and the decorator that compiles kernels.
+
+Numba vectorises a simple loop, but it will not hold a sum in registers while it walks the non-zeros
+of a sparse row. A `Lanes` value is one LLVM vector, which LLVM maps onto whatever the processor
+has. It supports + - * / with another of its type or with a number. Nothing checks bounds.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.core.datamodel.models import PrimitiveModel
+from numpy.typing import DTypeLike, NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_FUSE = ("contract",)  # a * b + c may round once; sums keep their order
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, and keep the machine code if some folder can be written."""
+    try:
+        return cast(Function, numba.njit(function, cache=True, error_model="numpy"))
+    except RuntimeError:
+        return cast(Function, numba.njit(function, error_model="numpy"))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into the kernels that call it."""
+    return cast(Function, numba.njit(function, forceinline=True, error_model="numpy"))
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Return zeros that start on a cache line, so that no load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    """The Numba type of `count` floats."""
+
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        self.llvm = ir.VectorType(
+            ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType(), count
+        )
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+extending.register_model(Lanes)(lambda manager, kind: PrimitiveModel(manager, kind, kind.llvm))
+
+
+def _intrinsic(typing: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], extending.intrinsic(prefer_literal=True)(typing))
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes) -> Any:
+    """Repeat a number in every lane, or change the precision of lanes."""
+    if given == wanted:
+        return value
+    if isinstance(given, Lanes):
+        widen = given.dtype.bitwidth < wanted.dtype.bitwidth
+        return (builder.fpext if widen else builder.fptrunc)(value, wanted.llvm)
+    number = context.cast(builder, value, given, wanted.dtype)
+    first = builder.insert_element(wanted.llvm(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), wanted.count)(None))
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: Lanes) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [start]), lanes.llvm.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
+    vector = values[-1].type
+    signature = ir.FunctionType(result, [value.type for value in values])
+    name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, values, **options)
+
+
+def _operation(emit: Callable[..., Any], *given: Any, reduces: bool = False) -> Any:
+    """Type an operation on lanes and numbers; `emit` receives them all as the widest lanes."""
+    wanted = max((k for k in given if isinstance(k, Lanes)), key=lambda k: k.dtype.bitwidth)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        pairs = zip(values, given, strict=True)
+        return emit(builder, *(_as_lanes(context, builder, *pair, wanted) for pair in pairs))
+
+    return (wanted.dtype if reduces else wanted)(*given), generate
+
+
+@_intrinsic
+def load(_: Any, array: Any, start: Any, count: Any) -> Any:
+    """Read `count` (a constant) numbers from flat position `start` of a C-ordered array."""
+    if not isinstance(count, types.IntegerLiteral) or array.layout != "C":
+        return None
+    lanes = Lanes(array.dtype, count.literal_value)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, *values[:2], lanes), align=4)
+
+    return lanes(array, types.intp, count), generate
+
+
+@_intrinsic
+def store(_: Any, array: Any, start: Any, value: Any) -> Any:
+    """Write lanes at flat position `start`, in the precision of the array."""
+    lanes = Lanes(array.dtype, value.count)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        pointer = _pointer(context, builder, array, *values[:2], lanes)
+        builder.store(_as_lanes(context, builder, values[2], value, lanes), pointer, align=4)
+
+    return (types.void(array, types.intp, value), generate) if array.layout == "C" else None
+
+
+@_intrinsic
+def double(_: Any, x: Any) -> Any:
+    """Convert to double precision."""
+    wide = Lanes(types.float64, x.count)
+    return wide(x), lambda context, builder, _, v: _as_lanes(context, builder, v[0], x, wide)
+
+
+@_intrinsic
+def if_above(_: Any, x: Any, limit: Any, then: Any, otherwise: Any) -> Any:
+    """Choose, lane by lane, `then if x > limit else otherwise`."""
+
+    def emit(builder: Any, x: Any, limit: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", x, limit), then, otherwise)
+
+    return _operation(emit, x, limit, then, otherwise)
+
+
+@_intrinsic
+def magnitude(_: Any, x: Any) -> Any:
+    """Take absolute values."""
+    return _operation(lambda builder, x: _call(builder, "fabs", x.type, x), x)
+
+
+@_intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    """Take square roots."""
+    return _operation(lambda builder, x: _call(builder, "sqrt", x.type, x), x)
+
+
+@_intrinsic
+def total(_: Any, x: Any) -> Any:
+    """Add up the lanes."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        zero = x.type.element(-0.0)
+        return _call(builder, "vector.reduce.fadd", zero.type, zero, x, fastmath=("reassoc",))
+
+    return _operation(emit, x, reduces=True)
+
+
+@_intrinsic
+def largest(_: Any, x: Any) -> Any:
+    """Return the largest of lanes that hold no NaN."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        return _call(builder, "vector.reduce.fmax", x.type.element, x, fastmath=("nnan", "nsz"))
+
+    return _operation(emit, x, reduces=True)
+
+
+@_intrinsic
+def _as_exponent(_: Any, x: Any) -> Any:
+    """Move the lowest 12 bits of each double to the top, where they are its sign and exponent."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(64), x.type.count)
+        return builder.bitcast(builder.shl(builder.bitcast(x, integers), integers(52)), x.type)
+
+    return _operation(emit, x)
+
+
+_ROUND = 1.5 * 2.0**52 + 1023  # adding it rounds to an integer, and biases that as an exponent
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_TAYLOR = tuple(1 / math.factorial(k) for k in range(13))
+
+
+@inlined
+def exp(x: Any) -> Any:
+    """Return e^x for doubles up to 700, to a few units of rounding; below -700 it gives e^-700."""
+    x = if_above(x, -700.0, x, -700.0)
+    biased = x * (1 / math.log(2)) + _ROUND
+    k = biased - _ROUND
+    r = x - k * _LN2_HIGH - k * _LN2_LOW
+    c = _TAYLOR
+    tail = c[7] + r * (c[8] + r * (c[9] + r * (c[10] + r * (c[11] + r * c[12]))))
+    series = c[0] + r * (
+        c[1] + r * (c[2] + r * (c[3] + r * (c[4] + r * (c[5] + r * (c[6] + r * tail)))))
+    )
+    return series * _as_exponent(biased)
+
+
+def _define(symbol: Callable[..., Any], instruction: str) -> None:
+    @_intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _operation(lambda builder, *x: getattr(builder, instruction)(*x, flags=_FUSE), a, b)
+
+    def implementation(a: Any, b: Any) -> Any:
+        return apply(a, b)
+
+    def choose(a: Any, b: Any) -> Any:
+        return implementation if Lanes in (type(a), type(b)) else None
+
+    extending.overload(symbol, jit_options={"forceinline": True})(choose)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -1,0 +1,92 @@
+"""The SVM with a Gaussian kernel."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibound.models import smo
+from calibound.models.base import Classifier, Matrix, Vector
+from calibound.models.rbf_kernel import as_points, as_rows, kernel_row, kernel_sums, padded
+
+SKETCH = 32  # support vectors in the short expansion that screens predictions
+
+
+@dataclass(kw_only=True, eq=False)
+class RbfSVM(Classifier):
+    """scikit-learn's `SVC()`, for tables whose rows are mostly zeros."""
+
+    C: float = 1.0
+    gamma: float | Literal["scale"] = "scale"
+    tol: float = 1e-3
+
+    def _fit(self, X: Matrix, positive: NDArray[np.bool_]) -> None:
+        self._require_positive("C", "tol")
+        self.gamma_ = self._gamma(X)
+        # LIBSVM puts the first class first and calls it +1. Ties then fall as they do there.
+        order = np.argsort(positive, kind="stable")
+        signs = np.where(positive[order], -1.0, 1.0)
+        solution = smo.solve(X[order], signs, C=float(self.C), gamma=self.gamma_, tol=self.tol)
+        self.support_ = order[solution.weights != 0]
+        self._support = X[self.support_]
+        self.dual_coef_ = -solution.weights[np.newaxis, solution.weights != 0]
+        self.intercept_ = np.array([-solution.intercept])
+        self.n_iter_, self.converged_ = solution.iterations, solution.converged
+
+    @property
+    def support_vectors_(self) -> Vector:
+        """The training rows that carry weight, as a dense array."""
+        return np.asarray(self._support.toarray())
+
+    def _gamma(self, X: Matrix) -> float:
+        if self.gamma != "scale":
+            self._require_positive("gamma")
+            return float(self.gamma)
+        cells = math.prod(X.shape)
+        mean = X.data.sum() / cells
+        variance = (np.square(X.data - mean).sum() + (cells - X.nnz) * mean**2) / cells
+        return float(1 / (X.shape[1] * variance)) if variance > 0 else 1.0
+
+    def _expansion(self, X: Matrix, centres: Matrix, weights: Vector) -> Vector:
+        return kernel_sums(as_rows(X), as_points(centres, self.gamma_), padded(weights))
+
+    def _scores(self, X: Matrix) -> Vector:
+        return self._expansion(X, self._support, self.dual_coef_[0]) + float(self.intercept_[0])
+
+    def _signs(self, X: Matrix) -> Vector:
+        """Score by a short expansion, and in full only where that leaves the sign in doubt."""
+        if not SKETCH < len(self.support_) < X.shape[0] / 4:
+            return self._scores(X)
+        centres, weights, doubt = self._sketch()
+        scores = self._expansion(X, centres, weights) + float(self.intercept_[0])
+        unsure = np.flatnonzero(np.abs(scores) <= doubt)
+        scores[unsure] = self._scores(X[unsure])
+        return scores
+
+    def _sketch(self) -> tuple[Matrix, Vector, float]:
+        """Return a few centres, their weights, and the most by which they can miss any score.
+
+        A score is a product with a feature vector of length 1, so two expansions differ nowhere by
+        more than their distance in feature space. That is small when one column dominates.
+        """
+        rows, points = as_rows(self._support), as_points(self._support, self.gamma_)
+        count, dual = len(self.support_), self.dual_coef_[0]
+        kernels = np.empty((SKETCH, len(points.lengths)))
+        factor, unexplained = np.zeros((SKETCH, count)), np.ones(count)
+        pivots: list[int] = []
+        while len(pivots) < SKETCH and unexplained.max() > 1e-7:  # pivoted Cholesky
+            k, pivot = len(pivots), int(unexplained.argmax())
+            kernel_row(rows, pivot, points, kernels[k])
+            factor[k] = (kernels[k, :count] - factor[:, pivot] @ factor) / unexplained[pivot] ** 0.5
+            unexplained -= factor[k] ** 2
+            pivots.append(pivot)
+        chosen = kernels[: len(pivots), :count]
+        weights = np.linalg.solve(chosen[:, pivots], chosen @ dual)
+        difference = dual.copy()
+        difference[pivots] -= weights
+        squared_distance = difference @ kernel_sums(rows, points, padded(difference))
+        kernel_error = 1e-14 * (1 + self.gamma_ * rows.lengths.max())
+        rounding = kernel_error * (np.abs(dual).sum() + np.abs(weights).sum()) ** 2
+        return self._support[pivots], weights, math.sqrt(abs(squared_distance) + rounding)

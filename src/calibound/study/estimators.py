@@ -1,0 +1,91 @@
+"""Classifiers named by import path: finding them, and fitting them all in one way."""
+
+import inspect
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from calibound.errors import InputError
+from calibound.models.base import Classifier, Matrix
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A trained model. With one class in training there is none, and it predicts that class."""
+
+    estimator: Any
+    iterations: int | None = None
+    converged: bool = True
+    only_class: int | None = None
+
+    def predict(self, X: Matrix) -> NDArray[Any]:
+        """Predict 0 or 1 for each row."""
+        if self.only_class is not None:
+            return np.full(X.shape[0], self.only_class)
+        predicted = np.ravel(self.estimator.predict(_readable(self.estimator, X)))
+        if not ((predicted == 0) | (predicted == 1)).all():
+            name = type(self.estimator).__name__
+            raise InputError(f"{name} predicts values other than 0 and 1. Use a classifier.")
+        return predicted
+
+
+def find_class(path: str) -> Any:
+    """Import a class, from an installed package or from a module in the working directory."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"Cannot import the estimator {path!r}: {error}.") from error
+    if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "predict")):
+        raise InputError(f"The estimator {path!r} is not a class with fit and predict.")
+    return found
+
+
+def build_estimator(path: str, parameters: Mapping[str, Any], seed: int = 0) -> Any:
+    """Make an unfitted estimator, seeded unless `parameters` has its own `random_state`."""
+    kind = find_class(path)
+    seeded = {"random_state": seed} if "random_state" in inspect.signature(kind).parameters else {}
+    try:
+        return kind(**seeded | dict(parameters))
+    except TypeError as error:
+        raise InputError(f"Wrong parameters for {path}: {error}.") from error
+
+
+def fit_targets(
+    path: str, parameters: Mapping[str, Any], seed: int, X: Matrix, targets: Sequence[NDArray[Any]]
+) -> list[Fit]:
+    """Fit one estimator for each array of labels."""
+    mixed = [y for y in targets if y.min() != y.max()]
+    first = build_estimator(path, parameters, seed)
+    if isinstance(first, Classifier):
+        models = first.fit_targets(X, mixed) if mixed else []
+        fits = (Fit(model, int(model.n_iter_), bool(model.converged_)) for model in models)
+    else:
+        fits = (_fit_foreign(build_estimator(path, parameters, seed), X, y) for y in mixed)
+    return [next(fits) if y.min() != y.max() else Fit(None, only_class=int(y[0])) for y in targets]
+
+
+def _fit_foreign(estimator: Any, X: Matrix, y: NDArray[Any]) -> Fit:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        estimator.fit(_readable(estimator, X), y)
+    # MLPClassifier turns Ctrl-C into a warning, and returns a half-trained network.
+    if any("interrupted by user" in str(warning.message) for warning in caught):
+        raise KeyboardInterrupt
+    converged = all(warning.category.__name__ != "ConvergenceWarning" for warning in caught)
+    iterations = getattr(estimator, "n_iter_", None)
+    return Fit(estimator, None if iterations is None else int(np.max(iterations)), converged)
+
+
+def _readable(estimator: Any, X: Matrix) -> Matrix:
+    """Give dense rows to other people's estimators, since not all take sparse ones."""
+    return X.toarray() if sparse.issparse(X) and not isinstance(estimator, Classifier) else X

@@ -1,0 +1,87 @@
+"""From YAML files and `--config` values to a checked `Config`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from calibound.errors import InputError, suggest
+from calibound.files import bundled
+from calibound.study.config import Config
+
+
+def load_config(*layers: Mapping[str, Any] | Path, folders: Sequence[Path] = ()) -> Config:
+    """Lay settings over the paper's. Dictionaries merge; lists and other values replace.
+
+    A relative path in the settings is sought in each of `folders`, and made absolute.
+    """
+    settings: dict[str, Any] = {}
+    for layer in bundled("config/config.yaml"), *layers:
+        settings = _merged(settings, _read(layer) if isinstance(layer, Path) else layer)
+    try:
+        config = Config.model_validate(settings)
+    except ValidationError as error:
+        # A misspelt key is also a missing one; the misspelling is the useful report.
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise InputError(_explain(first)) from None
+    return _located(config, folders)
+
+
+def _read(path: Path) -> Mapping[str, Any]:
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} must hold 'key: value' lines.")
+    return settings
+
+
+def _merged(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in layer.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        result[key] = _merged(base[key], value) if both else value
+    return result
+
+
+def _explain(fault: Mapping[str, Any]) -> str:
+    place = fault["loc"]
+    key = ".".join(str(part) for part in place if part != "[key]")
+    if fault["type"] == "extra_forbidden":
+        return f"Unknown configuration key {key!r}. {suggest(place[-1], _keys_at(place[:-1]))}"
+    if fault["type"] == "missing":
+        return f"The configuration lacks {key!r}."
+    if fault["type"] == "value_error":
+        return f"{key + ': ' if key else ''}{fault['ctx']['error']}"
+    if fault["type"] == "string_pattern_mismatch":
+        return f"{key}: {fault['input']!r} becomes a file name. Use letters, digits, - and _."
+    return f"{key}: {fault['msg'].replace('Input should', 'it should')}; got {fault['input']!r}."
+
+
+def _keys_at(place: Sequence[str]) -> list[str]:
+    """List the keys that the section at `place` accepts."""
+    kind: Any = Config
+    for part in place:
+        section = isinstance(kind, type) and issubclass(kind, BaseModel)
+        kind = kind.model_fields[part].annotation if section else get_args(kind)[-1]
+    return list(kind.model_fields)
+
+
+def _located(config: Config, folders: Sequence[Path]) -> Config:
+    def locate(name: str) -> str:
+        path = Path(name).expanduser()
+        found = [folder / path for folder in (*folders, Path()) if (folder / path).exists()]
+        return str(found[0].absolute()) if found else name
+
+    settings = config.model_dump()
+    if config.data:
+        settings["data"] = locate(config.data)
+    if config.celeba and config.celeba != "download":
+        settings["celeba"] = locate(config.celeba)
+    settings["embedding"]["weights"] = locate(config.embedding.weights)
+    for table in settings["definitions"]["datasets"].values():
+        table["path"] = locate(table["path"])
+    return Config.model_validate(settings)

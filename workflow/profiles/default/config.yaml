@@ -1,0 +1,8 @@
+# Snakemake applies this by itself, from the root through the link `profiles`.
+
+# The default scheduler's cost per job grows with the number of jobs; this one's stays flat.
+scheduler: greedy
+scheduler-subsample: 100
+rerun-incomplete: true
+show-failed-logs: true
+quiet: [host, reason]
