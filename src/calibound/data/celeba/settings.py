@@ -25,8 +25,8 @@ class EmbeddingSettings(BaseModel):
     )
     precision: Precision = Field(
         default="auto",
-        description="The backbone's arithmetic. `auto` is `bfloat16` where the hardware has it, "
-        "and `float32` elsewhere.",
+        description="The arithmetic of the backbone and of `relu_net`'s products. `auto` is "
+        "`bfloat16` where the hardware has it, and `float32` elsewhere.",
     )
     images_per_job: int = Field(
         default=5000,

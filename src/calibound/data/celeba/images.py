@@ -1,0 +1,110 @@
+"""CelebA's image files, in a zip archive or in a folder."""
+
+import json
+import os
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from calibound.errors import InputError
+from calibound.files import fingerprint, write_text
+
+# A smaller folder is read in about a second, which is not worth a file in the user's cache.
+REMEMBER_FROM = 20_000
+
+
+def _is_image(name: str) -> bool:
+    """Tell images from what file managers leave beside them, such as macOS's `._000001.jpg`."""
+    return name.lower().endswith((".jpg", ".jpeg", ".png")) and not name.startswith(".")
+
+
+class Images(ABC):
+    """Encoded images, by file name."""
+
+    path: Path
+    names: list[str]
+
+    @abstractmethod
+    def read(self, name: str) -> bytes:
+        """Return the bytes of one image."""
+
+    @abstractmethod
+    def digest(self) -> str:
+        """Identify the names and contents quickly, with the same answer for a zip and a folder."""
+
+
+class _Archive(Images):
+    def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
+        self.path, self._archive = path, archive
+        self._members: dict[str, zipfile.ZipInfo] = {}
+        for member in archive.infolist():
+            name = member.filename.rpartition("/")[2]
+            if _is_image(name) and self._members.setdefault(name, member) is not member:
+                raise InputError(f"{path} holds two images called {name}. Remove one.")
+        self.names = sorted(self._members)
+
+    def read(self, name: str) -> bytes:
+        try:
+            return self._archive.read(self._members[name])
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise InputError(
+                f"{name} cannot be read from {self.path} ({error}). Fetch the archive again."
+            ) from error
+
+    def digest(self) -> str:
+        return fingerprint({name: member.CRC for name, member in self._members.items()})
+
+
+class _Folder(Images):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with os.scandir(path) as entries:
+            self._entries = {entry.name: entry for entry in entries if _is_image(entry.name)}
+        self.names = sorted(self._entries)
+
+    def read(self, name: str) -> bytes:
+        try:
+            return Path(self._entries[name]).read_bytes()
+        except OSError as error:
+            raise InputError(
+                f"{self.path / name} cannot be read ({error.strerror}). Restore it."
+            ) from error
+
+    def digest(self) -> str:
+        # Every start of the workflow asks, so a large folder is read only when a file has changed.
+        if len(self.names) < REMEMBER_FROM:
+            return self._read_digest()
+        stats = ((name, entry.stat()) for name, entry in self._entries.items())
+        stamp = fingerprint({name: (stat.st_size, stat.st_ctime_ns) for name, stat in stats})
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        note = cache / "calibound" / f"images-{fingerprint(str(self.path.resolve()))}.json"
+        with suppress(OSError, ValueError, KeyError):
+            return str(json.loads(note.read_bytes())[stamp])
+        digest = self._read_digest()
+        with suppress(OSError):
+            write_text(note, json.dumps({stamp: digest}))
+        return digest
+
+    def _read_digest(self) -> str:
+        return fingerprint({name: zlib.crc32(self.read(name)) for name in self.names})
+
+
+@contextmanager
+def open_images(path: Path) -> Iterator[Images]:
+    """Open a folder of images, or a zip archive, which is read in place."""
+    if path.is_dir():
+        yield _Folder(path)
+        return
+    try:
+        archive = zipfile.ZipFile(path)
+    except zipfile.BadZipFile as error:
+        raise InputError(
+            f"{path} is not a whole zip archive: it was cut short, or it is the web page that "
+            "Google Drive sends in place of a file. Fetch it again, or remove it if the images are "
+            "unpacked beside it."
+        ) from error
+    with archive:
+        yield _Archive(path, archive)

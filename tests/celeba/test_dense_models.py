@@ -1,0 +1,139 @@
+"""The classifiers of embeddings against scikit-learn's, and against those of tables."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import LinearSVC
+
+from calibound.errors import InputError
+from calibound.models import dense_svm
+from calibound.models.dense_svm import DenseLinearSVM
+from calibound.models.linear_svm import LinearSVM
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def embeddings(rows=450, width=40):
+    """Correlated ReLU outputs, read-only as a memory map is, and two noisy targets."""
+    random = np.random.default_rng(0)
+    hidden = random.normal(size=(rows, 6))
+    X = np.maximum(hidden @ random.normal(size=(6, width)) + random.normal(1, 1, (rows, width)), 0)
+    X = X.astype(np.float32)
+    X.flags.writeable = False
+    return X, *((hidden[:, :2] + random.normal(0, 0.5, (rows, 2)) > [0, 1]).T.astype(np.int8))
+
+
+def objective(model, X, y):
+    weights = np.append(model.coef_, model.intercept_)
+    slack = 1 - (2 * y - 1) * (X.astype(np.float64) @ weights[:-1] + weights[-1])
+    return weights @ weights / 2 + model.C * np.square(slack.clip(0)).sum()
+
+
+@pytest.fixture
+def net(torch):
+    from calibound.models.dense_net import DenseReluNet
+
+    settings = {"hidden_units": 50, "device": "cpu", "precision": "float32", "random_state": 3}
+    return lambda **changes: DenseReluNet(**settings | changes)
+
+
+@pytest.fixture(params=["svm", "net"])
+def model(request):
+    return (
+        DenseLinearSVM() if request.param == "svm" else request.getfixturevalue("net")(max_iter=5)
+    )
+
+
+@pytest.mark.parametrize(("shape", "C"), [((1500, 40), 1), ((60, 200), 1), ((450, 40), 0.01)])
+def test_the_svm_reaches_the_optimum_of_linearsvc(shape, C):
+    X, y, _ = embeddings(*shape)
+    ours = DenseLinearSVM(C=C).fit(X, y)
+    theirs = LinearSVC(C=C, dual=False, tol=1e-12, max_iter=10_000).fit(X, y)
+    assert ours.converged_
+    assert objective(ours, X, y) <= objective(theirs, X, y) * (1 + 1e-12)
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 300), (1e-3, 0), (300, 0), (1e4, 0)])
+def test_the_svm_agrees_with_that_of_tables_however_features_are_scaled(scale, shift):
+    X, y, _ = embeddings(200, 60)
+    X = np.hstack([X, X[:, :5], 0 * X[:, :1]]) * np.float32(scale) + np.float32(shift)
+    ours, sparse = DenseLinearSVM().fit(X, y), LinearSVM().fit(X, y)
+    assert ours.converged_
+    assert objective(ours, X, y) == pytest.approx(objective(sparse, X, y), rel=1e-7)
+
+
+def test_the_svm_builds_one_hessian_for_all_targets(monkeypatch):
+    built, hessian = [], dense_svm._Hessian
+    monkeypatch.setattr(dense_svm, "_Hessian", lambda *a: built.append(a) or hessian(*a))
+    X, *targets = embeddings()
+    DenseLinearSVM().fit_targets(X, targets)
+    assert len(built) == 1
+
+
+def test_a_fit_that_runs_out_of_iterations_says_so(model):
+    X, y, _ = embeddings()
+    model.set_params(max_iter=2).fit(X, y)
+    assert (model.n_iter_, model.converged_) == (2, False)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("settings", [{"max_iter": 10, "alpha": 0.1}, {"tol": 0.01}])
+def test_the_network_retraces_mlpclassifier(torch, net, monkeypatch, settings, threads):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)  # chooses whose BLAS multiplies
+    X, y, _ = embeddings()
+    ours = net(**settings).fit(X, y)
+    theirs = MLPClassifier((50,), random_state=3, **settings).fit(X.astype(np.float64), y)
+    assert (ours.n_iter_, ours.converged_) == (theirs.n_iter_, "tol" in settings)
+    np.testing.assert_allclose(ours.loss_curve_, theirs.loss_curve_, rtol=1e-4)
+    layers = zip(ours.coefs_ + ours.intercepts_, theirs.coefs_ + theirs.intercepts_, strict=True)
+    for found, expected in layers:
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+    assert np.array_equal(ours.predict(X), theirs.predict(X))
+
+
+def test_weights_of_an_unused_column_decay_as_in_mlpclassifier_but_not_into_denormals(net):
+    X, y, _ = embeddings()
+    X = X * (np.arange(40) > 0).astype(np.float32)
+    settings = {"alpha": 0.1, "batch_size": 20, "n_iter_no_change": 100}
+    theirs = MLPClassifier((50,), random_state=3, max_iter=3, **settings).fit(X.astype(float), y)
+    ours = net(max_iter=3, **settings).fit(X, y)
+    np.testing.assert_allclose(ours.coefs_[0][0], theirs.coefs_[0][0], atol=1e-6)
+    assert not net(max_iter=30, learning_rate_init=0.01, **settings).fit(X, y).coefs_[0][0].any()
+
+
+def test_bfloat16_products_learn_the_same(net, monkeypatch):
+    monkeypatch.setattr(
+        "calibound.devices.has_bfloat16", lambda device: True
+    )  # emulated if need be
+    X, y, _ = embeddings()
+    half, full = (net(precision=name, max_iter=20).fit(X, y) for name in ("auto", "float32"))
+    assert half.loss_curve_ != full.loss_curve_
+    np.testing.assert_allclose(half.loss_curve_, full.loss_curve_, rtol=0.01)
+    assert np.mean(half.predict(X) == full.predict(X)) > 0.99
+
+
+def test_shared_work_changes_no_fit(model):
+    X, *targets = embeddings()
+    for together, y in zip(model.fit_targets(X, targets), targets, strict=True):
+        alone = clone(model).fit(X, y)
+        assert np.array_equal(together.decision_function(X), alone.decision_function(X))
+
+
+def test_any_two_labels_and_no_rows_to_predict(model):
+    X, y, _ = embeddings()
+    model.fit(X.tolist(), np.where(y, "yes", "no"))
+    assert set(model.predict(X)) == {"yes", "no"}
+    assert model.predict(X[:0]).shape == (0,)
+
+
+def test_bad_input_is_named(model):
+    X, y, _ = embeddings()
+    for features, labels, words in [
+        (X[0], y, "matrix of rows"),
+        (np.where(X.max() == X, np.nan, X), y, "finite"),
+        (X, 0 * y, "two classes"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            model.fit_targets(features, [y, labels])

@@ -1,0 +1,151 @@
+"""CelebA: fetch, check, embed in shards, and assemble the array that training jobs share."""
+
+from calibound.data.celeba import official
+from calibound.data.celeba.layouts import Layout, find_layout
+from calibound.data.celeba.shards import job_rows
+from calibound.data.celeba.source import DOWNLOAD, weights_identity
+from calibound.data.celeba.weights import locate_weights
+from calibound.study.forecast import embedding_seconds, forecast
+
+# Paths hold a fingerprint of all that decides their content. The other settings go untracked, so
+# moving the images or changing `device` repeats nothing.
+EMBEDDING = CONFIG.embedding
+CELEBA_RAW = Path(WORK, "raw/celeba")
+CELEBA_WORK = f"{WORK}/celeba/{STUDY.datasets['celeba'].identity}"
+CELEBA_SHARDS = f"{WORK}/celeba/shards"
+CELEBA_JOBS = job_rows(STUDY.datasets["celeba"].rows, EMBEDDING.images_per_job)
+CELEBA_WEIGHTS = weights_identity(
+    EMBEDDING.backbone, locate_weights(EMBEDDING.backbone, EMBEDDING.weights)
+)
+CELEBA_DOWNLOADED = Layout(CELEBA_RAW / official.ARCHIVE.name, CELEBA_RAW / official.TABLE.name)
+CELEBA_FILES = CELEBA_DOWNLOADED if CONFIG.celeba == DOWNLOAD else find_layout(Path(CONFIG.celeba))
+CELEBA_GPU = {"gpu": 1} if CONFIG.gpu and CONFIG.device in ("auto", "cuda") else {}
+# Three times what one core takes without bfloat16.
+CELEBA_MINUTES = 10 + round(3 * embedding_seconds(EMBEDDING.backbone, len(CELEBA_JOBS[0])) / 60)
+
+if not workflow.remote_exec and CONFIG.device in ("auto", "cpu"):
+    CELEBA_FORECAST = forecast(STUDY, Path(WORK), workflow.resource_settings.cores)
+    if CELEBA_FORECAST:
+        say(CELEBA_FORECAST)
+
+
+rule celeba_download:
+    """Print CelebA's terms, then fetch and verify it. An interrupted download resumes."""
+    localrule: True
+    output:
+        # The table comes first and is not listed, or a failure afterwards would delete it.
+        archive=CELEBA_DOWNLOADED.images,
+    log:
+        f"{WORK}/logs/celeba/download.log",
+    conda:
+        "../../envs/celeba.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(240),
+    params:
+        options=download_options,
+    message:
+        "Fetching CelebA"
+    shell:
+        "{CALIBOUND} step celeba download {params.options:q} --output {CELEBA_RAW:q}"
+        " 2>&1 | tee {log:q} >&2"
+
+
+rule celeba_weights:
+    """Fetch the backbone's weights and check them. Compute nodes often have no internet."""
+    localrule: True
+    output:
+        weights=f"{WORK}/celeba/weights-{CELEBA_WEIGHTS}.safetensors",
+    log:
+        f"{WORK}/logs/celeba/weights.log",
+    conda:
+        "../../envs/celeba.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(30),
+    message:
+        "Fetching the weights of {EMBEDDING.backbone}"
+    shell:
+        "{CALIBOUND} step celeba weights --backbone {EMBEDDING.backbone}"
+        " --weights {EMBEDDING.weights:q} --output {output.weights:q} 2>&1 | tee {log:q} >&2"
+
+
+rule celeba_check:
+    """Decode every image, so that a corrupt one is named before any is embedded."""
+    input:
+        archive=ancient(rules.celeba_download.output) if CONFIG.celeba == DOWNLOAD else [],
+    output:
+        checked=f"{CELEBA_WORK}/checked.json",
+    log:
+        f"{WORK}/logs/celeba/check.log",
+    conda:
+        "../../envs/celeba.yaml"
+    threads: 4
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(60),
+    message:
+        "Checking CelebA's images"
+    shell:
+        "{CALIBOUND} step celeba check --images {CELEBA_FILES.images:q}"
+        " --table {CELEBA_FILES.table:q} --threads {threads} --output {output.checked:q}"
+        " 2>&1 | tee {log:q} >&2"
+
+
+rule celeba_embed:
+    """Embed a run of images. Shards outlive a failed job, so the output is only their list."""
+    input:
+        weights=ancient(rules.celeba_weights.output.weights),
+        checked=ancient(rules.celeba_check.output.checked),
+    output:
+        receipt=f"{CELEBA_WORK}/embedded/{{start}}-{{stop}}.json",
+    log:
+        f"{WORK}/logs/celeba/embed/{{start}}-{{stop}}.log",
+    benchmark:
+        f"{WORK}/benchmarks/celeba_embed/{{start}}-{{stop}}.tsv"
+    wildcard_constraints:
+        start=r"\d+",
+        stop=r"\d+",
+    conda:
+        "../../envs/celeba.yaml"
+    # On a GPU these decode images.
+    threads: 4
+    resources:
+        **CELEBA_GPU,
+        mem_mb=growing(4000),
+        runtime=growing(CELEBA_MINUTES),
+    message:
+        "Embedding CelebA's images {wildcards.start} to {wildcards.stop}"
+    shell:
+        "{CALIBOUND} step celeba embed --images {CELEBA_FILES.images:q} --weights {input.weights:q}"
+        " --start {wildcards.start} --stop {wildcards.stop} --device {CONFIG.device}"
+        " --precision {EMBEDDING.precision} --threads {threads} --shards {CELEBA_SHARDS:q}"
+        " --output {output.receipt:q} 2>&1 | tee {log:q} >&2"
+
+
+rule celeba_assemble:
+    """Join the shards into one array, which training jobs map into memory."""
+    localrule: True
+    input:
+        checked=ancient(rules.celeba_check.output.checked),
+        receipts=[f"{CELEBA_WORK}/embedded/{rows.start}-{rows.stop}.json" for rows in CELEBA_JOBS],
+    output:
+        index=dataset_index("celeba"),
+    log:
+        f"{WORK}/logs/celeba/assemble.log",
+    conda:
+        "../../envs/celeba.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(30),
+    params:
+        folder=subpath(output.index, parent=True),
+    message:
+        "Assembling CelebA's embeddings"
+    shell:
+        "{CALIBOUND} step celeba assemble {input.receipts:q} --checked {input.checked:q}"
+        " --table {CELEBA_FILES.table:q} --shards {CELEBA_SHARDS:q} --output {params.folder:q}"
+        " 2>&1 | tee {log:q} >&2"
