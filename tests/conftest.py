@@ -10,9 +10,14 @@ from hypothesis import settings
 from calibound.cli import main
 from calibound.data.catalog import RAW_FILES
 from calibound.data.download import fetch
+from calibound.study.compiled import share_compiled_code
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    share_compiled_code(config.cache.mkdir("numba"))
 
 
 @dataclass

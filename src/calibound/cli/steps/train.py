@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from calibound.errors import InputError
-from calibound.files import fingerprint
 
 THREAD_LIMITS = (
     "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS NUMBA_NUM_THREADS LOKY_MAX_CPU_COUNT"
@@ -25,7 +24,8 @@ def main(
     # Libraries size their thread pools as they load, so this comes before the imports.
     os.environ.update(dict.fromkeys(THREAD_LIMITS.split(), str(threads)))
     from calibound.data.dataset import open_dataset
-    from calibound.study.environment import environment, processor
+    from calibound.study.compiled import share_compiled_code
+    from calibound.study.environment import environment
     from calibound.study.shards import Shard, shard_numbers
     from calibound.study.tasks import Task
     from calibound.study.train import train, training_code
@@ -35,10 +35,7 @@ def main(
         raise InputError(f"Name the shard after its first and last split, as 0-9.json: {shard}")
     if not str(dataset.parent).endswith(task.dataset_identity):
         raise InputError(f"{dataset} is not the dataset that {specification} names.")
-    # Compiled code is kept with the run, since an installation may be read-only, and apart for
-    # each version of the code and kind of processor.
-    cache = specification.parent.with_name("compiled") / fingerprint([task.code, processor()])
-    os.environ["NUMBA_CACHE_DIR"] = str(cache.absolute())
+    share_compiled_code(specification.parent.parent)
     if training_code(task.estimator) != task.code:
         raise InputError(f"The code of {task.model} changed after the run began. Run it again.")
     records = []
