@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibound.calibration.cleaning import clean_rows
 from calibound.calibration.columns import Column, Locate, Numbers, Observations
 from calibound.calibration.estimates import Estimates, Floats, verdicts
 from calibound.calibration.findings import Audit, Category, Gap, Need, Verdict
 from calibound.calibration.gaps import pairs_to_compare
-from calibound.calibration.groups import fill_missing, missing_groups, name_groups
 from calibound.calibration.holdout import rows_to_fill
 from calibound.calibration.labels import Coding, code_labels, code_predictions, missing_labels
-from calibound.calibration.missing import complete_rows, locate_among
 from calibound.calibration.settings import Settings
 from calibound.calibration.tally import Tally, tally
 from calibound.errors import InputError
@@ -67,31 +66,19 @@ def analyse(found: Observations, settings: Settings) -> Audit:
 
 
 def _clean(data: Observations, settings: Settings) -> Observations:
-    """Apply the policy for missing values, and name the groups."""
-    label, output, groups, locate = data.label, data.output, list(data.groups), data.locate
-    notes = list(data.notes)
-    if settings.missing_group is not None:
-        for place, column in enumerate(groups):
-            groups[place], said = fill_missing(column, settings.missing_group)
-            notes += said
-    missing = [
-        (label.name, missing_labels(label)),
-        (
-            output.name,
-            missing_labels(output) if isinstance(output, Column) else np.isnan(output.values),
-        ),
-        *((column.name, missing_groups(column)) for column in groups),
-    ]
-    names = [column.name for column in groups]
-    kept, said = complete_rows(missing, locate, drop=settings.drop_missing, groups=names)
-    notes += said
-    if not kept.all():
-        label, output, locate = label.select(kept), output.select(kept), locate_among(kept, locate)
-        groups = [column.select(kept) for column in groups]
-    for place, column in enumerate(groups):
-        groups[place], said = name_groups(column, keep_case=settings.case_sensitive)
-        notes += said
-    return Observations(label, output, groups, locate, notes)
+    output = data.output
+    lacking = missing_labels(output) if isinstance(output, Column) else np.isnan(output.values)
+    rows = clean_rows(
+        data.label,
+        data.groups,
+        {output.name: lacking},
+        data.locate,
+        drop_missing=settings.drop_missing,
+        missing_group=settings.missing_group,
+        case_sensitive=settings.case_sensitive,
+    )
+    notes = [*data.notes, *rows.notes]
+    return Observations(rows.label, output.select(rows.kept), rows.groups, rows.locate, notes)
 
 
 def _edges(bins: int) -> Floats:

@@ -43,8 +43,8 @@ class Column:
 
     def holds(self, test: Callable[[str], bool]) -> Mask:
         """Mark the rows whose value passes `test`."""
-        passing: Mask = np.array([test(value) for value in self.values], dtype=bool)
-        return passing[self.codes]
+        passing = np.array([test(value) for value in self.values], dtype=bool)
+        return np.asarray(passing[self.codes], dtype=bool)
 
     def sizes(self) -> list[int]:
         """Count the rows that hold each value."""
@@ -54,6 +54,8 @@ class Column:
 
     def select(self, rows: Mask) -> "Column":
         """Keep the marked rows, and only the values that they hold."""
+        if rows.all():
+            return self
         kept = Column(self.name, self.codes[rows], self.values)
         used = np.flatnonzero(kept.sizes())
         renumbered = np.zeros(len(self.values), dtype=self.codes.dtype)
@@ -72,7 +74,7 @@ class Numbers:
 
     def select(self, rows: Mask) -> "Numbers":
         """Keep the marked rows."""
-        return Numbers(self.name, self.values[rows])
+        return self if rows.all() else Numbers(self.name, self.values[rows])
 
 
 @dataclass(frozen=True)

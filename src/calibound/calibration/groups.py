@@ -17,19 +17,32 @@ def missing_groups(column: Column) -> Mask:
     return column.holds(lambda value: not tidy(value))
 
 
-def fill_missing(column: Column, name: str) -> tuple[Column, list[str]]:
-    """Put the rows with no group in the group `name`, and say how many they are."""
+def fill_missing(column: Column, name: str, notes: list[str]) -> Column:
+    """Put the rows with no group in the group `name`, and add their number to `notes`."""
     if not tidy(name):
         raise InputError("--missing-group needs a name for the group, such as 'unknown'.")
-    rows = int(missing_groups(column).sum())
-    note = f"Column {quoted(column.name)}: {counted(rows, 'row')} with no value went to the group "
-    values = [value if tidy(value) else name for value in column.values]
-    return Column(column.name, column.codes, values), [f"{note}{quoted(name)}."] if rows else []
+    if rows := int(missing_groups(column).sum()):
+        notes.append(
+            f"Column {quoted(column.name)}: {counted(rows, 'row')} with no value went to the "
+            f"group {quoted(name)}."
+        )
+    return Column(column.name, column.codes, [v if tidy(v) else name for v in column.values])
 
 
-def name_groups(column: Column, *, keep_case: bool = False) -> tuple[Column, list[str]]:
-    """Return the column with its groups in natural order, and notes on what was done to them."""
+def name_groups(column: Column, notes: list[str], keep_case: bool) -> Column:
+    """Return the column with its groups in natural order, and add to `notes` what was done."""
     check_not_identifier(column.name, len(column.values), len(column.codes))
+    named = merge_spellings(column, notes, keep_case)
+    if words := [name for name in named.values if fold(name) in MISSING_WORDS]:
+        notes.append(
+            f"Column {quoted(column.name)}: {listed(map(quoted, words))} counted as "
+            f"{'a group' if len(words) == 1 else 'groups'}. Only an empty cell is missing."
+        )
+    return named
+
+
+def merge_spellings(column: Column, notes: list[str], keep_case: bool) -> Column:
+    """Give one name to values that differ only in spaces or letter case, and note each merge."""
     keys = [fold(value, keep_case=keep_case) for value in column.values]
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for key, value, size in zip(keys, column.values, column.sizes(), strict=True):
@@ -38,10 +51,14 @@ def name_groups(column: Column, *, keep_case: bool = False) -> tuple[Column, lis
     names = {
         key: tidy(max(sorted(found), key=found.__getitem__)) for key, found in spellings.items()
     }
+    if all(re.fullmatch(r"-?\d*", key) for key in names):
+        names = {key: key for key in names}  # codes that a data frame saved as 1.0 and 2.0
     order = {key: code for code, key in enumerate(sorted(names, key=_natural))}
     codes = np.array([order[key] for key in keys], dtype=np.min_scalar_type(len(order)))
     named = Column(column.name, codes[column.codes], [names[key] for key in order])
-    return named, _notes(named, [spellings[key] for key in order])
+    merged = [key for key in order if len(spellings[key]) > 1]
+    notes += [_merge_note(column.name, names[key], spellings[key]) for key in merged]
+    return named
 
 
 def looks_like_identifier(values: int, rows: int) -> bool:
@@ -66,18 +83,8 @@ def _natural(key: str) -> tuple[float, list[str | int], str]:
     return number, [int(part) if place % 2 else part for place, part in enumerate(parts)], key
 
 
-def _notes(column: Column, spellings: list[Counter[str]]) -> list[str]:
-    where = f"Column {quoted(column.name)}"
-    notes = []
-    for name, found in zip(column.values, spellings, strict=True):
-        if len(found) > 1:
-            merged = listed(f"{quoted(v)} ({counted(found[v], 'row')})" for v in sorted(found))
-            by_case = len({fold(value, keep_case=True) for value in found}) > 1
-            remedy = " --case-sensitive keeps them apart." if by_case else ""
-            notes.append(f"{where}: {merged} are one group, {quoted(name)}.{remedy}")
-    if words := [name for name in column.values if fold(name) in MISSING_WORDS]:
-        notes.append(
-            f"{where}: {listed(map(quoted, words))} counted as "
-            f"{'a group' if len(words) == 1 else 'groups'}. Only an empty cell is missing."
-        )
-    return notes
+def _merge_note(column: str, name: str, found: Counter[str]) -> str:
+    spellings = listed(f"{quoted(v)} ({counted(found[v], 'row')})" for v in sorted(found))
+    by_case = len({fold(value, keep_case=True) for value in found}) > 1
+    remedy = " --case-sensitive keeps them apart." if by_case else ""
+    return f"Column {quoted(column)}: {spellings} were all read as {quoted(name)}.{remedy}"

@@ -1,6 +1,7 @@
 """Which value of a column of labels or predictions is the positive one."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -40,6 +41,21 @@ def missing_labels(column: Column) -> Mask:
     # Beside one other word, as in None and Severe, None is a class.
     words = MISSING_WORDS - {"none"} if len(present) == 1 and present - _STANDARD else MISSING_WORDS
     return column.holds(lambda value: fold(value) in words)
+
+
+def usual_positive(column: Column) -> str | None:
+    """Return None if the positive label goes without saying, and else the rarer label."""
+    meanings = [_meaning(value) for value in column.values]
+    if set(meanings) <= _STANDARD:
+        return None
+    sizes = _class_sizes(column, meanings)
+    rarer = min(sorted(sizes, reverse=True), key=sizes.__getitem__)
+    return min(tidy(v) for v, m in zip(column.values, meanings, strict=True) if m == rarer)
+
+
+def count_classes(column: Column) -> int:
+    """Count the different labels, leaving aside spellings and missing values."""
+    return len({_meaning(value) for value in column.values if fold(value) not in MISSING_WORDS})
 
 
 def code_labels(
@@ -86,6 +102,13 @@ def _is_minus_one(value: str) -> bool:
     return _meaning(value) == "0" and fold(value).startswith(("-1", "\N{MINUS SIGN}1"))
 
 
+def _class_sizes(column: Column, meanings: list[str]) -> Counter[str]:
+    sizes: Counter[str] = Counter()
+    for meaning, size in zip(meanings, column.sizes(), strict=True):
+        sizes[meaning] += size
+    return sizes
+
+
 def _two_meanings(column: Column, locate: Locate, advice: str) -> list[str]:
     """Return what each value means, having checked that there are at most two classes."""
     meanings = [_meaning(value) for value in column.values]
@@ -93,9 +116,7 @@ def _two_meanings(column: Column, locate: Locate, advice: str) -> list[str]:
     if any(minus) and meanings.count("0") > sum(minus):
         # Next to 0, -1 is a class of its own: often "unknown".
         meanings = ["-1" if m else meaning for m, meaning in zip(minus, meanings, strict=True)]
-    sizes: dict[str, int] = {}
-    for meaning, size in zip(meanings, column.sizes(), strict=True):
-        sizes[meaning] = sizes.get(meaning, 0) + size
+    sizes = _class_sizes(column, meanings)
     if len(sizes) > 2:
         rarest = min(sizes, key=lambda meaning: (sizes[meaning], meaning in _STANDARD))
         rows = np.array([meaning == rarest for meaning in meanings])[column.codes]

@@ -60,10 +60,12 @@ def emit(text: str, path: Path | None = None) -> None:
     if path is not None:
         write_text(path, f"{text}\n")
         return
-    # A terminal that cannot show a group's name gets its escape codes, not a traceback.
-    encoding = sys.stdout.encoding or "utf-8"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Files and pipes get UTF-8 in any locale. A terminal gets what it can show.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        print(text, flush=True)
     except BrokenPipeError:
         # A reader such as `head` has seen enough. The command's files and exit code still count.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

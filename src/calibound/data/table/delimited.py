@@ -155,7 +155,7 @@ def _is_filler(row: Row) -> bool:
     """Tell whether a line of the wrong width is blank, a rule or a comment."""
     text = " ".join(row)
     comment = text.startswith("# ") or (len(row) == 1 and text.startswith("#"))
-    return comment or not text.strip(f" \t\xa0-=_{_END_OF_FILE}")
+    return comment or not text.strip(f" \t\xa0-=_`{_END_OF_FILE}")
 
 
 def _dialect(

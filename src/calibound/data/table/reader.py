@@ -65,6 +65,12 @@ class Table:
         """Refuse one column in two roles, however it was spelt."""
         check_distinct([self.names[self.places[name][0]] for name in names])
 
+    def variety(self, name: str) -> int:
+        """Count a column's different cells, without reading them into Python."""
+        if name in self._classes:
+            return len(self._classes[name].values)
+        return len(pa.chunked_array([_as_text(c, name) for c in self._cells[name]]).unique())
+
     def column(self, name: str) -> Column:
         """Return a column as text."""
         if name in self._classes:
