@@ -1,4 +1,4 @@
-"""CelebA: fetch, check, embed in shards, and assemble the array that training jobs share."""
+# CelebA: fetch, check, embed in shards, and assemble the array that training jobs share.
 
 from calibound.data.celeba import official
 from calibound.data.celeba.layouts import Layout, find_layout
@@ -7,8 +7,8 @@ from calibound.data.celeba.source import DOWNLOAD, weights_identity
 from calibound.data.celeba.weights import locate_weights
 from calibound.study.forecast import embedding_seconds, forecast
 
-# Paths hold a fingerprint of all that decides their content. The other settings go untracked, so
-# moving the images or changing `device` repeats nothing.
+# Paths hold a fingerprint of all that decides their content. Parameters take `input`, which keeps
+# Snakemake from tracking them, so moving the images or changing `device` repeats nothing.
 EMBEDDING = CONFIG.embedding
 CELEBA_RAW = Path(WORK, "raw/celeba")
 CELEBA_WORK = f"{WORK}/celeba/{STUDY.datasets['celeba'].identity}"
@@ -30,13 +30,13 @@ if not workflow.remote_exec and CONFIG.device in ("auto", "cpu"):
 
 
 rule celeba_download:
-    """Print CelebA's terms, then fetch and verify it. An interrupted download resumes."""
-    localrule: True
     output:
         # The table comes first and is not listed, or a failure afterwards would delete it.
         archive=CELEBA_DOWNLOADED.images,
     log:
         f"{WORK}/logs/celeba/download.log",
+    """Print CelebA's terms, then fetch and verify it. An interrupted download resumes."""
+    localrule: True
     conda:
         "../../envs/celeba.yaml"
     threads: 1
@@ -45,31 +45,35 @@ rule celeba_download:
         runtime=growing(240),
     params:
         options=download_options,
+        folder=subpath(output.archive, parent=True),
     message:
         "Fetching CelebA"
     shell:
-        "{CALIBOUND} step celeba download {params.options:q} --output {CELEBA_RAW:q}"
+        "{CALIBOUND} step celeba download {params.options:q} --output {params.folder:q}"
         " 2>&1 | tee {log:q} >&2"
 
 
 rule celeba_weights:
-    """Fetch the backbone's weights and check them. Compute nodes often have no internet."""
-    localrule: True
     output:
         weights=f"{WORK}/celeba/weights-{CELEBA_WEIGHTS}.safetensors",
     log:
         f"{WORK}/logs/celeba/weights.log",
+    """Fetch the backbone's weights and check them. Compute nodes often have no internet."""
+    localrule: True
     conda:
         "../../envs/celeba.yaml"
     threads: 1
     resources:
         mem_mb=growing(2000),
         runtime=growing(30),
+    params:
+        backbone=EMBEDDING.backbone,
+        weights=lambda wildcards, input: EMBEDDING.weights,
     message:
-        "Fetching the weights of {EMBEDDING.backbone}"
+        "Fetching the weights of {params.backbone}"
     shell:
-        "{CALIBOUND} step celeba weights --backbone {EMBEDDING.backbone}"
-        " --weights {EMBEDDING.weights:q} --output {output.weights:q} 2>&1 | tee {log:q} >&2"
+        "{CALIBOUND} step celeba weights --backbone {params.backbone}"
+        " --weights {params.weights:q} --output {output.weights:q} 2>&1 | tee {log:q} >&2"
 
 
 rule celeba_check:
@@ -86,11 +90,14 @@ rule celeba_check:
     resources:
         mem_mb=growing(1000),
         runtime=growing(60),
+    params:
+        images=lambda wildcards, input: CELEBA_FILES.images,
+        table=lambda wildcards, input: CELEBA_FILES.table,
     message:
         "Checking CelebA's images"
     shell:
-        "{CALIBOUND} step celeba check --images {CELEBA_FILES.images:q}"
-        " --table {CELEBA_FILES.table:q} --threads {threads} --output {output.checked:q}"
+        "{CALIBOUND} step celeba check --images {params.images:q}"
+        " --table {params.table:q} --threads {threads} --output {output.checked:q}"
         " 2>&1 | tee {log:q} >&2"
 
 
@@ -116,18 +123,21 @@ rule celeba_embed:
         **CELEBA_GPU,
         mem_mb=growing(4000),
         runtime=growing(CELEBA_MINUTES),
+    params:
+        images=lambda wildcards, input: CELEBA_FILES.images,
+        device=lambda wildcards, input: CONFIG.device,
+        precision=EMBEDDING.precision,
+        shards=CELEBA_SHARDS,
     message:
         "Embedding CelebA's images {wildcards.start} to {wildcards.stop}"
     shell:
-        "{CALIBOUND} step celeba embed --images {CELEBA_FILES.images:q} --weights {input.weights:q}"
-        " --start {wildcards.start} --stop {wildcards.stop} --device {CONFIG.device}"
-        " --precision {EMBEDDING.precision} --threads {threads} --shards {CELEBA_SHARDS:q}"
+        "{CALIBOUND} step celeba embed --images {params.images:q} --weights {input.weights:q}"
+        " --start {wildcards.start} --stop {wildcards.stop} --device {params.device}"
+        " --precision {params.precision} --threads {threads} --shards {params.shards:q}"
         " --output {output.receipt:q} 2>&1 | tee {log:q} >&2"
 
 
 rule celeba_assemble:
-    """Join the shards into one array, which training jobs map into memory."""
-    localrule: True
     input:
         checked=ancient(rules.celeba_check.output.checked),
         receipts=[f"{CELEBA_WORK}/embedded/{rows.start}-{rows.stop}.json" for rows in CELEBA_JOBS],
@@ -135,6 +145,8 @@ rule celeba_assemble:
         index=dataset_index("celeba"),
     log:
         f"{WORK}/logs/celeba/assemble.log",
+    """Join the shards into one array, which training jobs map into memory."""
+    localrule: True
     conda:
         "../../envs/celeba.yaml"
     threads: 1
@@ -142,10 +154,12 @@ rule celeba_assemble:
         mem_mb=growing(1000),
         runtime=growing(30),
     params:
+        table=lambda wildcards, input: CELEBA_FILES.table,
+        shards=CELEBA_SHARDS,
         folder=subpath(output.index, parent=True),
     message:
         "Assembling CelebA's embeddings"
     shell:
         "{CALIBOUND} step celeba assemble {input.receipts:q} --checked {input.checked:q}"
-        " --table {CELEBA_FILES.table:q} --shards {CELEBA_SHARDS:q} --output {params.folder:q}"
+        " --table {params.table:q} --shards {params.shards:q} --output {params.folder:q}"
         " 2>&1 | tee {log:q} >&2"
