@@ -1,4 +1,4 @@
-"""The entry point at the root of a checkout. The workflow is in workflow/Snakefile."""
+# The entry point at the root of a checkout. The workflow is in workflow/Snakefile.
 
 
 include: "workflow/Snakefile"
@@ -7,6 +7,6 @@ include: "workflow/Snakefile"
 # An included rule is never the default, so without this one nothing would be built.
 rule default:
     default_target: True
-    localrule: True
     input:
         rules.all.input,
+    localrule: True

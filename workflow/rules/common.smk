@@ -1,4 +1,4 @@
-"""The study that the other rule files build, and their helpers."""
+# The study that the other rule files build, and their helpers.
 
 import os
 import re
@@ -40,8 +40,12 @@ def current_study():
     return study
 
 
-def calibound_command():
-    """Name the interpreter in full, since a virtual environment need not be activated."""
+def command(wildcards, input):
+    """Give the `calibound` command, which works in a virtual environment that is not activated.
+
+    Snakemake does not track a parameter whose function takes `input`, so moving the installation
+    reruns nothing.
+    """
     methods = {method.name for method in workflow.deployment_settings.deployment_method}
     launcher = Path(calibound.__file__).with_name("launch.py")
     return shlex.join(["python" if "CONDA" in methods else sys.executable, "-P", str(launcher)])
@@ -49,7 +53,7 @@ def calibound_command():
 
 STUDY = current_study()
 CONFIG = STUDY.config
-CALIBOUND = calibound_command()
+CALIBOUND = command(None, None)
 TASKS = {task.key: task for task in STUDY.tasks}
 FIGURES = {CONFIG.figure_of(name): name for name in CONFIG.selected()}
 
@@ -92,13 +96,13 @@ def raw_files(wildcards):
 
 
 def own_table(wildcards, input):
-    """Taking `input` keeps this from being tracked, so moving a table retrains nothing."""
+    """Untracked like `command`, so that moving a table retrains nothing."""
     table = CONFIG.definitions.datasets.get(wildcards.name)
     return ["--table", table.model_dump_json()] if table else []
 
 
 def download_options(wildcards, input):
-    """Untracked like `own_table`: a verified file is the same wherever it came from."""
+    """Untracked like `command`: a verified file is the same wherever it came from."""
     options = [f"--source={source}" for source in CONFIG.sources]
     return options + [f"--data={CONFIG.data}"] * bool(CONFIG.data)
 

@@ -1,15 +1,15 @@
-"""From raw files to datasets that training jobs can open."""
+# From raw files to datasets that training jobs can open.
 
 
 rule download:
     """Fetch a raw file and check its SHA-256. Compute nodes often have no internet."""
-    localrule: True
     output:
         raw=f"{WORK}/raw/{{file}}",
     log:
         f"{WORK}/logs/download/{{file}}.log",
     wildcard_constraints:
         file=one_of(RAW_FILES),
+    localrule: True
     conda:
         "../../envs/calibound.yaml"
     threads: 1
@@ -17,16 +17,16 @@ rule download:
         mem_mb=growing(500),
         runtime=growing(10),
     params:
+        calibound=command,
         options=download_options,
     message:
         "Fetching {wildcards.file}"
     shell:
-        "{CALIBOUND} step download {output.raw:q} {params.options:q} 2> {log:q}"
+        "{params.calibound} step download {output.raw:q} {params.options:q} 2> {log:q}"
 
 
 rule prepare:
     """Encode a table's features, labels and groups."""
-    localrule: True
     input:
         raw=raw_files,
     output:
@@ -36,6 +36,7 @@ rule prepare:
     wildcard_constraints:
         name=one_of([*TABLES, *CONFIG.definitions.datasets]),
         identity="[0-9a-f]+",
+    localrule: True
     conda:
         "../../envs/calibound.yaml"
     threads: 1
@@ -43,8 +44,9 @@ rule prepare:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
+        calibound=command,
         table=own_table,
     message:
         "Preparing {wildcards.name}"
     shell:
-        "{CALIBOUND} step prepare {output.index:q} {input.raw:q} {params.table:q} 2> {log:q}"
+        "{params.calibound} step prepare {output.index:q} {input.raw:q} {params.table:q} 2> {log:q}"

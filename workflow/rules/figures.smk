@@ -1,11 +1,10 @@
-"""The paper's figures."""
+# The paper's figures.
 
 TARGETS += expand("results/figures/{figure}.{kind}", figure=FIGURES, kind=["pdf", "png"])
 
 
 rule figure:
     """Draw one experiment from the tables."""
-    localrule: True
     input:
         errors=ERRORS,
         provenance=PROVENANCE,
@@ -24,6 +23,7 @@ rule figure:
         f"{WORK}/logs/figure/{{figure}}.log",
     wildcard_constraints:
         figure=one_of(FIGURES),
+    localrule: True
     conda:
         "../../envs/calibound.yaml"
     threads: 1
@@ -31,8 +31,9 @@ rule figure:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
+        calibound=command,
         experiment=lambda wildcards: FIGURES[wildcards.figure],
     message:
         "Drawing {wildcards.figure} ({params.experiment})"
     shell:
-        "{CALIBOUND} step figure {input.provenance:q} {params.experiment:q} {output:q} 2> {log:q}"
+        "{params.calibound} step figure {input.provenance:q} {params.experiment:q} {output:q} 2> {log:q}"

@@ -1,15 +1,15 @@
-"""Training, fanned out in shards of splits and gathered into tables."""
+# Training, fanned out in shards of splits and gathered into tables.
 
 
 rule specify_task:
     """Write down a task, so that its jobs never read the configuration."""
-    localrule: True
     output:
         task=f"{WORK}/tasks/{{task}}.json",
     log:
         f"{WORK}/logs/specify/{{task}}.log",
     wildcard_constraints:
         task=one_of(TASKS),
+    localrule: True
     conda:
         "../../envs/calibound.yaml"
     threads: 1
@@ -17,21 +17,22 @@ rule specify_task:
         mem_mb=growing(200),
         runtime=growing(5),
     params:
+        calibound=command,
         # The name is a fingerprint of the content, so taking `input` to go untracked is safe.
         content=lambda wildcards, input: TASKS[wildcards.task].to_json(),
     message:
         "Specifying {wildcards.task}"
     shell:
-        "{CALIBOUND} step record {output.task:q} {params.content:q} 2> {log:q}"
+        "{params.calibound} step record {output.task:q} {params.content:q} 2> {log:q}"
 
 
 rule specify_study:
     """Write down the study, in place of any earlier one."""
-    localrule: True
     output:
         study=STUDY_FILE,
     log:
         f"{WORK}/logs/specify/study.log",
+    localrule: True
     conda:
         "../../envs/calibound.yaml"
     threads: 1
@@ -39,11 +40,12 @@ rule specify_study:
         mem_mb=growing(200),
         runtime=growing(5),
     params:
+        calibound=command,
         content=lambda wildcards, input: STUDY.public.model_dump_json(),
     message:
         "Specifying the study"
     shell:
-        "{CALIBOUND} step record {output.study:q} {params.content:q} --alone 2> {log:q}"
+        "{params.calibound} step record {output.study:q} {params.content:q} --alone 2> {log:q}"
 
 
 rule train:
@@ -68,10 +70,12 @@ rule train:
     resources:
         mem_mb=shard_needs("mem_mb"),
         runtime=shard_needs("runtime"),
+    params:
+        calibound=command,
     message:
         "Training {wildcards.task}, splits {wildcards.first} to {wildcards.last}"
     shell:
-        "{CALIBOUND} step train {input.task:q} {input.dataset:q} {output.shard:q}"
+        "{params.calibound} step train {input.task:q} {input.dataset:q} {output.shard:q}"
         " --threads {threads} 2> {log:q}"
 
 
@@ -89,7 +93,6 @@ use rule train as train_gpu with:
 
 rule aggregate:
     """Check every shard, and join them into the tables and the provenance."""
-    localrule: True
     input:
         study=STUDY_FILE,
         shards=[] if workflow.remote_exec else all_shards(),
@@ -100,15 +103,18 @@ rule aggregate:
         provenance=PROVENANCE,
     log:
         f"{WORK}/logs/aggregate.log",
+    localrule: True
     conda:
         "../../envs/calibound.yaml"
     threads: 1
     resources:
         mem_mb=growing(1000),
         runtime=growing(10),
+    params:
+        calibound=command,
     message:
         "Gathering the shards into {output.errors}"
     shell:
         # The shards are not listed: thousands of names overflow a command line.
-        "{CALIBOUND} step aggregate {input.study:q} --errors {output.errors:q}"
+        "{params.calibound} step aggregate {input.study:q} --errors {output.errors:q}"
         " --fits {output.fits:q} --provenance {output.provenance:q} 2> {log:q}"

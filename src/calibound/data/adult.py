@@ -26,6 +26,6 @@ def load(files: Mapping[str, Path]) -> Dataset:
     return Dataset(
         features=encode((table[c] for c in NUMERIC), (table[c] for c in CATEGORICAL)),
         numeric=len(NUMERIC),
-        targets={"income": table["income"].str.startswith(">50K").to_numpy(np.int8)},
+        targets={"income": np.asarray(table["income"].str.startswith(">50K"), np.int8)},
         attributes={name: np.asarray(table[name], np.str_) for name in ("sex", "race")},
     )

@@ -105,7 +105,7 @@ def load(_: Any, array: Any, start: Any, count: Any) -> Any:
     lanes = Lanes(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *values[:2], lanes), align=4)
+        return builder.load(_pointer(context, builder, array, values[0], values[1], lanes), align=4)
 
     return lanes(array, types.intp, count), generate
 
@@ -116,7 +116,7 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     lanes = Lanes(array.dtype, value.count)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        pointer = _pointer(context, builder, array, *values[:2], lanes)
+        pointer = _pointer(context, builder, array, values[0], values[1], lanes)
         builder.store(_as_lanes(context, builder, values[2], value, lanes), pointer, align=4)
 
     return (types.void(array, types.intp, value), generate) if array.layout == "C" else None

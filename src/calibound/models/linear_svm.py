@@ -64,9 +64,9 @@ def line_search(weights: Vector, step: Vector, slack: Vector, gain: Vector, C: f
         left = slack - length * gain
         inside = gain * (left > 0)
         slope = (weights + length * step) @ step - 2 * C * (left @ inside)
-        root = length - slope / (step @ step + 2 * C * (inside @ inside))
+        root = length - float(slope / (step @ step + 2 * C * (inside @ inside)))
         if abs(root - length) <= 1e-12 * length:
             break
         low, high = (length, high) if slope < 0 else (low, length)
         length = root if low < root < high else (low + high) / 2
-    return float(length)
+    return length

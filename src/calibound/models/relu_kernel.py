@@ -139,11 +139,11 @@ def epoch(
         forward(rows, batch, state.hidden.weights, scores)
         count, slope = 0, 0.0
         for i, row in enumerate(batch):
-            sign = 1.0 if positive[row] else -1.0
-            right = 1 / (1 + math.exp(-sign * scores[i]))
+            chance = 1 / (1 + math.exp(-scores[i]))
+            right = chance if positive[row] else 1 - chance
             loss -= math.log(max(right, PROBABILITY_FLOOR))
             if right < 1:  # on unscaled features most rows saturate, and have no gradient
-                wrong[count], errors[count] = row, sign * (right - 1) / len(batch)
+                wrong[count], errors[count] = row, (chance - positive[row]) / len(batch)
                 slope += errors[count]
                 count += 1
         penalty = alpha / len(batch)

@@ -45,7 +45,8 @@ def draw_experiment(run: Run, name: str, *paths: Path) -> None:
     across, down = min(len(models), PANELS_ACROSS), -(-len(models) // PANELS_ACROSS)
     height = (2.6 if len(targets) == 1 else 3.4) * down + 0.7 + 0.35 * len(targets)
     with drawing(*paths, size=(PAGE_WIDTH, height)) as figure:
-        top, bottom = figure.subfigures(2, height_ratios=[height - 0.34, 0.34])
+        parts = figure.add_gridspec(2, height_ratios=[height, 0.36])
+        top, bottom = figure.add_subfigure(parts[0]), figure.add_subfigure(parts[1])
         panels = top.subplots(down, across, sharex=True, sharey=True, squeeze=False)
         for panel, model in zip(panels.flat, models, strict=False):
             _panel(panel, rows[rows["model"] == model], categories, outline=len(targets) > 1)
@@ -55,14 +56,14 @@ def draw_experiment(run: Run, name: str, *paths: Path) -> None:
         for panel in panels.flat[len(models) :]:
             panel.set_visible(False)
         for panel in panels[:, 0]:
-            panel.set_ylabel("Calibration error (prediction minus mean label)")
+            panel.set_ylabel("Calibration error\n(prediction minus mean label)")
         handles = [Line2D([], [], ls="", marker=c.marker, color=c.colour, ms=5) for c in categories]
         words = [textwrap.fill(category.words, 55) for category in categories]
         top.legend(handles, words, loc="outside lower center", ncols=2, borderpad=0.1)
         title = f"{dataset.title}, by {experiment.attribute}"
         title += ", standardized" * experiment.standardize
         top.suptitle("\n".join([title, *textwrap.wrap(dataset.caveat, 95)]))
-        note = textwrap.fill(_note(run, rows, models), 140)
+        note = _note(run, rows, models)
         bottom.text(0.5, 0.5, note, ha="center", va="center", size=7, color="0.3")
 
 
@@ -78,7 +79,8 @@ def _panel(panel: Axes, rows: pd.DataFrame, categories: list[_Category], outline
         points = clusters[category.key][["frequency", "error"]].to_numpy()
         for layer in range(LAYERS):
             panel.scatter(
-                *points[layer::LAYERS].T,
+                points[layer::LAYERS, 0],
+                points[layer::LAYERS, 1],
                 s=size,
                 alpha=alpha,
                 color=category.colour,
@@ -102,7 +104,7 @@ def _note(run: Run, rows: pd.DataFrame, models: list[str]) -> str:
     by_model = ", ".join(f"{run.config.title_of(m)} {empty[m]:,}" for m in models if m in empty)
     return (
         f"One dot per fit and category: {counted(repeats, 'repeat')} of "
-        f"{counted(cells, 'pair')} of group sizes, training on {sizes} rows. "
+        f"{counted(cells, 'pair')} of group sizes, training on {sizes} rows.\n"
         f"Empty categories, not drawn: {empty.sum():,} of {len(rows):,}"
         + (f" ({by_model})." if by_model else ".")
     )

@@ -78,17 +78,20 @@ class Experiment(Section):
         min_length=1, description="Training rows per group. Each ordered pair is a cell."
     )
     window: tuple[PositiveInt, PositiveInt] | None = Field(
-        None, description="The least and most training rows of a plotted cell. Unset: all cells."
+        default=None,
+        description="The least and most training rows of a plotted cell. Unset: all cells.",
     )
-    models: Names | None = Field(None, description="The models it can use. Unset: all.")
+    models: Names | None = Field(default=None, description="The models it can use. Unset: all.")
     targets: Names | None = Field(
-        None, min_length=1, description="The labels to predict. Unset: the dataset's only one."
+        default=None,
+        min_length=1,
+        description="The labels to predict. Unset: the dataset's only one.",
     )
     standardize: bool = Field(
-        False, description="Scale numeric columns by the training rows' mean and deviation."
+        default=False, description="Scale numeric columns by the training rows' mean and deviation."
     )
     figure: Name | None = Field(
-        None, description="The figure's file name. Unset: the experiment's."
+        default=None, description="The figure's file name. Unset: the experiment's."
     )
 
     def shows(self, train_size: int) -> bool:
@@ -106,66 +109,70 @@ class Model(Section):
 
     estimator: str = Field(description="Its import path, as `sklearn.svm.SVC`.")
     parameters: dict[str, Annotated[Any, BeforeValidator(_literal)]] = Field(
-        {}, description="Its keyword arguments. Each split sets `random_state` unless given here."
+        default={},
+        description="Its keyword arguments. Each split sets `random_state` unless given here.",
     )
-    title: str | None = Field(None, description="Its name in figures. Unset: its key.")
+    title: str | None = Field(default=None, description="Its name in figures. Unset: its key.")
     embedding_estimator: str | None = Field(
-        None, description="The class that takes the place of `estimator` on embeddings."
+        default=None, description="The class that takes the place of `estimator` on embeddings."
     )
     accelerated: bool = Field(
-        False, description="Whether `embedding_estimator` takes `device` and gains from a GPU."
+        default=False,
+        description="Whether `embedding_estimator` takes `device` and `precision`, to use a GPU.",
     )
 
 
 class Definitions(Section):
     """What `experiments` and `models` can select."""
 
-    experiments: dict[Name, Experiment] = Field({}, description="Experiments by name.")
-    models: dict[Name, Model] = Field({}, description="Classifiers by name.")
-    datasets: dict[Name, OwnTable] = Field({}, description="Your own tables by name.")
+    experiments: dict[Name, Experiment] = Field(default={}, description="Experiments by name.")
+    models: dict[Name, Model] = Field(default={}, description="Classifiers by name.")
+    datasets: dict[Name, OwnTable] = Field(default={}, description="Your own tables by name.")
 
 
 class Config(Section):
     """The settings of a run."""
 
     experiments: Names = Field(
-        ["adult_sex", "compas_sex", "adult_race", "compas_race"],
+        default=["adult_sex", "compas_sex", "adult_race", "compas_race"],
         description="Which defined experiments run.",
     )
     models: Names = Field(
-        ["linear_svm", "rbf_svm", "relu_net"],
+        default=["linear_svm", "rbf_svm", "relu_net"],
         min_length=1,
         description="Which defined models run, where the experiment uses them.",
     )
-    repeats: PositiveInt = Field(25, description="Splits per cell.")
-    seed: int = Field(0, ge=0, description="The root of all randomness.")
+    repeats: PositiveInt = Field(default=25, description="Splits per cell.")
+    seed: int = Field(default=0, ge=0, description="The root of all randomness.")
     grid: Literal["plotted", "full"] = Field(
-        "plotted", description="`full` also trains the cells outside the window."
+        default="plotted", description="`full` also trains the cells outside the window."
     )
     splits_per_job: Annotated[PositiveInt | None, _OPTIONAL] = Field(
-        None, description="Changes no result. Unset: 125 on tables, 4 on embeddings."
+        default=None, description="Changes no result. Unset: 125 on tables, 4 on embeddings."
     )
     data: Annotated[str | None, _OPTIONAL] = Field(
         default_factory=lambda: os.environ.get("CALIBOUND_DATA") or None,
         description="A folder of raw files. Unset: `$CALIBOUND_DATA`.",
     )
     sources: Annotated[list[Source], *_LIST] = Field(
-        ["local", "publisher", "mirror"],
+        default=["local", "publisher", "mirror"],
         min_length=1,
         description="Where raw files may come from, in order.",
     )
     celeba: Annotated[str | None, _OPTIONAL] = Field(
-        None, description="A CelebA folder, or `download`. Adds `celeba_sex`."
+        default=None, description="A CelebA folder, or `download`. Adds `celeba_sex`."
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = Field(
-        "auto", description="Where torch computes, for CelebA."
+        default="auto", description="Where torch computes, for CelebA."
     )
-    gpu: bool = Field(True, description="Whether CelebA's torch jobs ask a cluster for a GPU.")
+    gpu: bool = Field(
+        default=True, description="Whether CelebA's torch jobs ask a cluster for a GPU."
+    )
     embedding: EmbeddingSettings = Field(
-        EmbeddingSettings(), description="How CelebA's images become features."
+        default=EmbeddingSettings(), description="How CelebA's images become features."
     )
     definitions: Definitions = Field(
-        Definitions(), description="Experiments, models and tables, added to the paper's."
+        default=Definitions(), description="Experiments, models and tables, added to the paper's."
     )
 
     @model_validator(mode="after")

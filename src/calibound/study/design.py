@@ -145,7 +145,9 @@ def _tasks(config: Config, name: str, dataset: Description) -> list[Task]:
         estimator, parameters = defined.estimator, defined.parameters
         if dataset.kind == "embedding" and defined.embedding_estimator:
             estimator = defined.embedding_estimator
-            parameters = ({"device": config.device} if defined.accelerated else {}) | parameters
+            if defined.accelerated:
+                hardware = {"device": config.device, "precision": config.embedding.precision}
+                parameters = hardware | parameters
         if defined.parameters or not estimator.startswith("calibound."):
             _check_estimator(estimator, parameters)
         tasks += [

@@ -48,7 +48,6 @@ class Run:
                     dtype=dict.fromkeys(_TEXT, "str"),
                     keep_default_na=False,
                     na_values=[""],
-                    float_precision="round_trip",
                 )
             except (EOFError, OSError, ValueError, zlib.error) as error:
                 raise InputError(f"{path} is damaged: {error}") from error

@@ -1,0 +1,92 @@
+import hashlib
+import socket
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from calibound import InputError
+from calibound.data import download
+from calibound.data.catalog import RAW_FILES
+from calibound.data.download import RawFile, fetch
+from calibound.files import sha256
+
+BODY = b"age,label\n" + b"39,1\n" * 500
+FILE = RawFile("table.csv", len(BODY), hashlib.sha256(BODY).hexdigest())
+ANSWERS = {
+    "/good": (200, BODY, len(BODY)),
+    "/html": (200, b"<!DOCTYPE html><title>Sign in</title>", 37),
+    "/short": (200, BODY[:100], 100),
+    "/broken": (200, BODY[:100], len(BODY)),
+    "/other": (200, BODY[::-1], len(BODY)),
+    "/gone": (404, b"", 0),
+}
+
+
+class Publisher(BaseHTTPRequestHandler):
+    def do_GET(self):
+        status, body, length = ANSWERS[self.path]
+        self.send_response(status)
+        self.send_header("Content-Length", str(length))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture(scope="module")
+def published():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Publisher) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield lambda path: replace(FILE, url=f"http://127.0.0.1:{server.server_port}{path}")
+        server.shutdown()
+
+
+def test_a_bad_local_copy_gives_way_to_the_publisher(published, tmp_path):
+    (tmp_path / FILE.name).write_bytes(BODY[:7])
+    target, told = tmp_path / "raw" / FILE.name, []
+    sources = ["local", "publisher"]
+    fetch(published("/good"), target, sources=sources, folder=tmp_path, tell=told.append)
+    assert target.read_bytes() == BODY
+    assert "local: truncated" in told[0]
+    assert (tmp_path / FILE.name).read_bytes() == BODY[:7]
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("/html", "an HTML page"),
+        ("/short", "truncated: 100 of 2,510 bytes"),
+        ("/broken", "truncated"),
+        ("/other", "another file"),
+        ("/gone", "404"),
+    ],
+)
+def test_a_wrong_answer_is_named_and_not_kept(published, tmp_path, path, cause):
+    with pytest.raises(InputError) as refusal:
+        fetch(published(path), tmp_path / "x", sources=["local", "publisher"], folder=tmp_path)
+    assert f"publisher: {cause}" in str(refusal.value)
+    assert f"put it at {tmp_path / FILE.name}" in str(refusal.value)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("listens", [False, True], ids=["refusing", "silent"])
+def test_a_dead_publisher_falls_through(tmp_path, monkeypatch, listens):
+    monkeypatch.setattr(download, "TIMEOUTS", (0.2, 0.2))
+    (tmp_path / FILE.name).write_bytes(BODY)
+    told = []
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        if listens:
+            dead.listen()
+        file = replace(FILE, url=f"http://127.0.0.1:{dead.getsockname()[1]}/")
+        fetch(
+            file, tmp_path / "x", sources=["publisher", "local"], folder=tmp_path, tell=told.append
+        )
+    assert "no answer" in told[0]
+    assert (tmp_path / "x").read_bytes() == BODY
+
+
+def test_the_real_mirror_has_every_file(tmp_path):
+    for name, file in RAW_FILES.items():
+        fetch(file, tmp_path / name, sources=["mirror"])
+        assert sha256(tmp_path / name) == file.sha256

@@ -1,0 +1,84 @@
+"""What every built-in model promises."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+from calibound import InputError
+from calibound.models import lanes, relu_kernel
+from calibound.models.linear_svm import LinearSVM
+from calibound.models.relu_net import ReluNet
+from calibound.study.estimators import build_estimator
+from calibound.study.loading import load_config
+
+X = np.random.RandomState(0).normal(size=(90, 3))
+Y = np.where(X[:, 0] + X[:, 1] > 0, "yes", "no")
+
+
+@pytest.fixture(params=load_config().definitions.models.values(), ids=lambda model: model.title)
+def model(request):
+    return build_estimator(request.param.estimator, {})
+
+
+def test_it_works_inside_scikit_learn(model):
+    assert cross_val_score(model, X, Y, cv=2).min() > 0.85
+
+
+def test_sparse_rows_and_a_pickled_copy_predict_the_same(model):
+    scores = clone(model).fit(X, Y).decision_function(X)
+    copy = pickle.loads(pickle.dumps(model.fit(sparse.csr_array(X), Y)))
+    np.testing.assert_array_equal(copy.decision_function(sparse.coo_array(X)), scores)
+    np.testing.assert_array_equal(copy.predict(X), np.where(scores > 0, "yes", "no"))
+
+
+def test_rows_without_information_crash_nothing(model):
+    assert len(set(model.fit(np.zeros((5, 2)), [0, 1, 1, 1, 1]).predict(np.zeros((3, 2))))) == 1
+    assert model.predict(np.zeros((0, 2))).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda model: model.predict(X), "not fitted"),
+        (lambda model: model.fit(X, np.ones(90)), "two classes"),
+        (lambda model: model.fit(X, Y[1:]), "as many labels"),
+        (lambda model: model.fit(X * np.nan, Y), "finite"),
+        (lambda model: model.fit(X, Y).predict(np.ones((1, 4))), "3 features, not 4"),
+        (lambda model: model.set_params(depth=1), "no parameter 'depth'"),
+    ],
+)
+def test_misuse_is_named(model, use, message):
+    with pytest.raises(InputError, match=message):
+        use(model)
+
+
+def test_too_few_iterations_are_recorded():
+    assert not LinearSVM(max_iter=1).fit(X, Y).converged_
+
+
+def test_an_interrupted_fit_leaves_no_model(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    model = ReluNet(max_iter=1).fit(X, Y)
+    monkeypatch.setattr(relu_kernel, "epoch", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, Y)
+    with pytest.raises(InputError, match="not fitted"):
+        model.predict(X)
+
+
+def test_the_vector_exponential_is_accurate():
+    @lanes.inlined
+    def exponentiate(values):
+        for at in range(0, len(values), 8):
+            lanes.store(values, at, lanes.exp(lanes.load(values, at, 8)))
+
+    x = -np.geomspace(1e-12, 700, 4000)
+    result = x.copy()
+    exponentiate(result)
+    np.testing.assert_allclose(result, np.exp(x), rtol=1e-15)
