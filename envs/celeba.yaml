@@ -1,2 +1,70 @@
-channels: [conda-forge]
-dependencies: [python]
+# Generated from pyproject.toml by `make generated`.
+channels:
+- conda-forge
+dependencies:
+- python=3.11
+- pip
+- pip:
+  - annotated-doc==0.0.7
+  - annotated-types==0.8.0
+  - anyio==4.16.0
+  - certifi==2026.10.19.post1
+  - charset-normalizer==3.5.3
+  - click==8.5.1
+  - cloudpickle==3.1.3
+  - contourpy==1.3.3
+  - cycler==0.12.1
+  - et-xmlfile==2.0.0
+  - filelock==4.7.0
+  - fonttools==4.69.1
+  - fsspec==2026.9.0
+  - h11==0.16.0
+  - hf-xet==1.8.2
+  - httpcore2==2.18.2
+  - httpx2==2.18.2
+  - huggingface-hub==2.8.0
+  - idna==3.22
+  - jinja2==3.1.6
+  - joblib==1.6.0
+  - kiwisolver==1.5.1
+  - llvmlite==0.50.0
+  - markdown-it-py==4.4.0
+  - markupsafe==3.0.4
+  - matplotlib==3.11.2
+  - mdurl==0.1.2
+  - mpmath==1.3.0
+  - narwhals==2.31.0
+  - networkx==3.6.1
+  - numba==0.68.1
+  - numpy==2.4.6
+  - openpyxl==3.1.5
+  - packaging==25.0
+  - pandas==3.1.2
+  - pillow==13.0.0
+  - platformdirs==4.16.0
+  - pooch==1.9.0
+  - pyarrow==27.0.0
+  - pydantic==2.14.4
+  - pydantic-core==2.50.5
+  - pygments==2.21.1
+  - pyparsing==3.3.4
+  - python-dateutil==4.0.0
+  - pyyaml==6.0.5
+  - requests==2.34.2
+  - rich==15.0.0
+  - safetensors==0.8.0
+  - scikit-learn==1.9.1
+  - scipy==1.17.1
+  - shellingham==1.5.4
+  - sympy==1.14.0
+  - threadpoolctl==3.8.0
+  - torch==2.14.1
+  - torchvision==0.29.1
+  - tqdm==4.70.2
+  - truststore==0.10.5
+  - typer==0.29.5
+  - typing-extensions==4.16.0
+  - typing-inspection==0.4.5
+  - typst==0.15.2
+  - tzdata==2026.6
+  - urllib3==2.8.1

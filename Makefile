@@ -1,0 +1,54 @@
+# make quick        the four tabular figures with 2 repeats
+# make reproduce    the paper's 25 repeats
+# make test         the test suite
+#
+# CONFIG="seed=1 celeba=FOLDER" sets configuration keys; ARGS="--dry-run" goes to Snakemake.
+
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+PINS := $(wildcard envs/requirements*.txt)
+INSTALL := $(BIN)/python -m pip install --quiet $(addprefix --constraint ,$(PINS)) --editable
+NEEDS := .venv/base $(if $(findstring celeba,$(CONFIG) $(ARGS)),.venv/celeba)
+REPRODUCE = $(BIN)/calibound reproduce --cores $(CORES) $(ARGS)
+
+# Snakemake keeps only the last --config that it is given.
+$(if $(filter --config -C,$(ARGS)),$(error Give configuration keys in CONFIG="KEY=VALUE ...", not in ARGS))
+
+.PHONY: quick reproduce test lint celeba generated
+
+quick: $(NEEDS)
+	$(REPRODUCE) --config repeats=2 $(CONFIG)
+
+reproduce: $(NEEDS)
+	$(REPRODUCE) $(if $(CONFIG),--config $(CONFIG))
+
+test: .venv/dev
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# mypy reads torch's types, so this needs the extra.
+lint: .venv/dev .venv/celeba
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint --snakefile workflow/Snakefile
+
+# Rewrite envs/, the JSON schema and the tables of config/README.md from their sources.
+generated: .venv/dev .venv/celeba
+	$(BIN)/python scripts/generate.py
+
+celeba: .venv/celeba
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "calibound needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
+
+.venv/base: pyproject.toml $(PINS) | .venv/pyvenv.cfg
+	@echo "Installing the pinned packages into .venv; the first time takes a few minutes."
+	$(INSTALL) .
+	@touch $@
+
+.venv/dev .venv/celeba: .venv/base
+	$(INSTALL) '.[$(@F)]'
+	@touch $@

@@ -1,0 +1,19 @@
+# snakemake --profile workflow/profiles/slurm; docs/cluster.md says what to set.
+executor: slurm
+jobs: 100
+local-cores: 2
+retries: 2
+latency-wait: 60
+
+# With the default, sacct, a cancelled job hangs the workflow.
+slurm-status-command: squeue
+
+# Set these here, or with --default-resources and --set-resources.
+# default-resources:
+#   slurm_account: my-account
+#   slurm_partition: my-partition
+# set-resources:
+#   embed:
+#     slurm_partition: my-gpu-partition
+#   train_gpu:
+#     slurm_partition: my-gpu-partition
