@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+import simulated_panels as simulated
 from scipy import stats
 
-import simulated_panels as simulated
 from calibound.study.claims import statistics
 from calibound.study.dispersion import squares
 from calibound.study.jackknife import Estimate, means

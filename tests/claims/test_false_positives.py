@@ -9,10 +9,10 @@ from functools import cache
 
 import numpy as np
 import pytest
+import simulated_panels as simulated
 from scipy.optimize import brentq
 from scipy.stats import binom
 
-import simulated_panels as simulated
 from calibound.study.claims import statistics
 from calibound.study.claims.definitions import ALPHA, CLAIMS, EPSILON, MOSTLY, OFFSET, OVERLAP
 from calibound.study.claims.verdicts import CONTRADICTED, INCONCLUSIVE, SUPPORTED, judge

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 import simulated_panels as simulated
+
 from calibound.study.claims.definitions import CLAIMS
 from calibound.study.claims.verdicts import TOO_FEW, Evidence, judge
 

@@ -1,0 +1,26 @@
+#import "style.typ": data
+
+= Limits
+
+- Splits are independent given the dataset, not as samples of a population. Intervals describe other
+  splits of the same rows, and say nothing of other people.
+- Dispersion mixes the variation of training with that of testing, on test sets that overlap. It is
+  not the gap between measured and true error that the bounds are about.
+- The error of a classifier that predicts labels is its error rate in the category. Whether a
+  difference between groups is unfair is not a question that these experiments answer.
+#if data.run.repeats < data.constants.min_repeats [
+  - With so few repeats, every number here is rough.
+]
+#for experiment in data.experiments.filter(experiment => experiment.caveat != "") [
+  - #experiment.title: #experiment.caveat
+]
+#if data.claims != none [
+  #if "celeba" not in data.run.datasets [
+    - CelebA was not run. Claims that name it cannot be supported, and those that name no dataset
+      are judged without it.
+  ]
+  - We had the paper's text and captions but not its images, so we test what it says of its figures.
+    The wording of the claims, their statistics and their thresholds are our reading.
+  - The authors' models may have had other settings. A contradicted claim fails under ours, which
+    does not show that their figures were wrong.
+]

@@ -1,0 +1,62 @@
+"""`calibound redraw`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from calibound.cli.output import emit
+from calibound.text import aligned
+
+
+def main(
+    output: Annotated[Path, typer.Option(help="The folder to write into.")],
+    results: Annotated[
+        Path | None, typer.Argument(help="A finished run. Default: the stored reference.")
+    ] = None,
+) -> None:
+    """Make the figures, verdicts and report from a run's tables, without training."""
+    from calibound.errors import InputError
+    from calibound.plots.convergence import draw_convergence
+    from calibound.plots.ground_truth import draw_ground_truth
+    from calibound.plots.promises import draw_promises
+    from calibound.plots.random_labels import draw_random_labels
+    from calibound.plots.scatter import draw_experiment
+    from calibound.study.claims.tables import write_tables
+    from calibound.study.claims.variants import assess
+    from calibound.study.report.content import Content
+    from calibound.study.report.export import write_latex, write_pdf
+    from calibound.study.results import open_run
+    from calibound.study.stored import REFERENCE, stored_runs
+
+    run, stored = open_run(results or REFERENCE), stored_runs()
+    if (output / "provenance.json").exists() and not output.samefile(run.folder):
+        raise InputError(
+            f"{output} holds another run, whose figures this would replace. Choose a new --output."
+        )
+    content = Content(run, stored)
+
+    def files(figure: str) -> list[Path]:
+        print(f"Drawing {figure}", file=sys.stderr)
+        return [output / "figures" / f"{figure}.{kind}" for kind in ("pdf", "png")]
+
+    write_tables(assess(run, stored), output / "tables")
+    write_latex(content, output / "tables" / "latex")
+    for name in run.config.selected():
+        draw_experiment(run, name, *files(run.config.figure_of(name)))
+    draw_convergence(run, *files("convergence"))
+    painters: dict[str, Callable[..., None]] = {
+        "bounds": draw_promises,
+        "random_labels": draw_random_labels,
+        "ground_truth": draw_ground_truth,
+    }
+    for name, table in content.theory.items():
+        painters[name](table, *files(name))
+    write_pdf(content, output / "figures", output / "report.pdf")
+    if content.assessments:
+        findings = content.assessments[0].findings
+        rows = [(f.claim.number, f.verdict, f.claim.statement) for f in findings]
+        emit(aligned(["Claim", "Verdict", "Statement"], rows, right={"Claim"}) + "\n")
+    emit(f"The report is {output / 'report.pdf'}, beside figures/ and tables/.")

@@ -1,0 +1,43 @@
+"""`calibound step report`: what is made from a finished run's tables."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, help="Test the claims and write the report.")
+
+Provenance = Annotated[Path, typer.Argument(help="The run's provenance.json.")]
+
+
+@app.command()
+def claims(provenance: Provenance, folder: Path) -> None:
+    """Write claims.csv, comparisons.csv and sensitivity.csv into a folder."""
+    from calibound.study.claims.tables import write_tables
+    from calibound.study.claims.variants import assess
+    from calibound.study.results import open_run
+    from calibound.study.stored import stored_runs
+
+    write_tables(assess(open_run(provenance.parent), stored_runs()), folder)
+
+
+@app.command()
+def convergence(provenance: Provenance, outputs: list[Path]) -> None:
+    """Draw dispersion against category frequency and size."""
+    from calibound.plots.convergence import draw_convergence
+    from calibound.study.results import open_run
+
+    draw_convergence(open_run(provenance.parent), *outputs)
+
+
+@app.command()
+def typeset(provenance: Provenance, pdf: Path, latex: Path) -> None:
+    """Write the report, and its tables as LaTeX into a folder."""
+    from calibound.study.report.content import Content
+    from calibound.study.report.export import write_latex, write_pdf
+    from calibound.study.results import open_run
+    from calibound.study.stored import stored_runs
+
+    content = Content(open_run(provenance.parent), stored_runs())
+    write_latex(content, latex)
+    write_pdf(content, provenance.parent / "figures", pdf)

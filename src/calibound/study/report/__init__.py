@@ -1,0 +1,1 @@
+"""The reproduction report: its tables, their export to LaTeX, and the PDF."""

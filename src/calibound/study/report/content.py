@@ -1,0 +1,204 @@
+"""Everything that the report states, gathered from a run's tables."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from calibound.study.claims import definitions
+from calibound.study.claims.definitions import CELEBA
+from calibound.study.claims.tables import twins
+from calibound.study.claims.variants import Assessment, assess
+from calibound.study.claims.verdicts import NOT_RUN
+from calibound.study.convergence import BAND
+from calibound.study.jackknife import MIN_REPEATS
+from calibound.study.report import findings, measurements
+from calibound.study.report.layout import Table, number
+from calibound.study.results import Run
+from calibound.study.stored import experiment_title, same_splits
+from calibound.text import counted, printable
+
+THEORY = ("bounds", "random_labels", "ground_truth")  # each names a table and its figure
+
+
+@dataclass
+class Content:
+    """The report on `run`. It may cite `stored` runs, and says so where it does."""
+
+    run: Run
+    stored: Sequence[Run] = field(default_factory=list)
+
+    @cached_property
+    def assessments(self) -> list[Assessment]:
+        """The verdicts of each variant; empty when no claim of the paper bears on the run."""
+        found = assess(self.run, self.stored)
+        tested = any(finding.verdict != NOT_RUN for a in found for finding in a.findings)
+        return found if tested else []
+
+    @cached_property
+    def summaries(self) -> pd.DataFrame:
+        """A row per experiment and model."""
+        return measurements.panel_summaries(self.run)
+
+    @cached_property
+    def theory(self) -> dict[str, pd.DataFrame]:
+        """The tables about the bounds that the run has."""
+        found = {name: self.run.table(name) for name in THEORY}
+        return {name: table for name, table in found.items() if table is not None and len(table)}
+
+    @cached_property
+    def subset(self) -> tuple[Run, str] | None:
+        """A stored CelebA experiment, to show where a reproduction has none of its own."""
+        if not self.assessments or CELEBA in self.run.datasets:
+            return None
+        selected = [(run, *item) for run in self.stored for item in run.config.selected().items()]
+        return next(((run, name) for run, name, e in selected if e.dataset == CELEBA), None)
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """Every table, by the name of its label and of its LaTeX file."""
+        caption = "The classifiers on their test sets: means over the plotted fits."
+        tables = {
+            "experiments": measurements.experiments(self.run),
+            "classifiers": measurements.classifiers(self.summaries, caption),
+        }
+        if self.summaries["raw"].notna().any():
+            tables["dispersion"] = measurements.dispersion(self.summaries)
+        if self.assessments:
+            tables |= self._claim_tables()
+        if "bounds" in self.theory:
+            tables["bounds"] = measurements.bounds(self.theory["bounds"])
+        if "ground_truth" in self.theory:
+            tables["ground_truth"] = measurements.ground_truth(self.theory["ground_truth"])
+        return {name: table for name, table in tables.items() if table.rows}
+
+    def _claim_tables(self) -> dict[str, Table]:
+        first = self.assessments[0]
+        tables = {
+            "verdicts": findings.verdicts(first),
+            "comparisons": findings.comparisons(first.findings, "The comparisons of each claim."),
+        }
+        if len(self.assessments) > 1:
+            tables["sensitivity"] = findings.sensitivity(self.assessments)
+        if twin := next(twins(self.assessments), None):
+            tables["scaled_comparisons"] = findings.comparisons(
+                twin[1].findings,
+                f"The comparisons by {twin[1].variant}"
+                + ", from the stored run" * twin[1].stored
+                + ".",
+            )
+        if cited := self._cited():
+            summaries = pd.concat(map(measurements.panel_summaries, cited), ignore_index=True)
+            caption = "The classifiers of the stored experiments: means over the plotted fits."
+            tables["cited"] = measurements.classifiers(summaries, caption)
+        if self.subset:
+            caption = f"The comparisons on the stored run. {self.subset[0].caveat(self.subset[1])}"
+            tables["subset"] = findings.comparisons(assess(self.subset[0])[0].findings, caption)
+        return tables
+
+    def _cited(self) -> list[Run]:
+        """Narrow the stored runs to the twins of the run's experiments, where it cites them."""
+        variants = [assessment.variant for assessment in self.assessments if assessment.stored]
+        runs = []
+        for run in self.stored:
+            names = [
+                name
+                for name, theirs in run.config.selected().items()
+                if (theirs.attribute, theirs.standardize) in variants
+                and any(same_splits(ours, theirs) for ours in self.run.config.selected().values())
+            ]
+            if names:
+                config = run.config.model_copy(update={"experiments": names, "celeba": None})
+                runs.append(replace(run, config=config))
+        return runs
+
+    def pictures(self, figures: Path) -> dict[str, Path]:
+        """Locate the figures by name. Dense scatter plots stay light as PNG."""
+        found = {name: figures / f"{name}.pdf" for name in ("convergence", *self.theory)}
+        for index, name in enumerate(measurements.in_order(self.run)):
+            found[f"experiment-{index}"] = figures / f"{self.run.config.figure_of(name)}.png"
+        if self.subset:
+            run, name = self.subset
+            if (path := run.folder / "figures" / f"{run.config.figure_of(name)}.png").exists():
+                found["subset"] = path
+        return found
+
+    def facts(self) -> dict[str, Any]:
+        """Return what the Typst sources read, as JSON values."""
+        run = self.run
+        ranked = self.summaries.dropna(subset="excess").sort_values("excess").to_dict("records")
+        return {
+            "run": _run_facts(run),
+            "constants": {
+                "alpha": f"{definitions.ALPHA:.0%}",
+                "band": f"{1 - BAND:.0%}",
+                "epsilon": str(definitions.EPSILON),
+                "offset": str(definitions.OFFSET),
+                "overlap": f"{definitions.OVERLAP:.0%}",
+                "min_repeats": MIN_REPEATS,
+            },
+            "experiments": [_experiment_facts(run, name) for name in measurements.in_order(run)],
+            "excess": [
+                {key: printable(row[key]) for key in ("experiment", "model")}
+                | {"times": number(row["excess"], 1)}
+                for row in ranked[:1] + ranked[-1:]
+            ],
+            "claims": findings.facts(self.assessments) if self.assessments else None,
+            "subset": self.subset and _experiment_facts(*self.subset),
+            "vacuous": _vacuous(self.theory["bounds"]) if "bounds" in self.theory else None,
+            "tables": {name: asdict(table) for name, table in self.tables.items()},
+        }
+
+
+def _run_facts(run: Run) -> dict[str, Any]:
+    provenance, config = run.provenance, run.config
+    models = {model for name in config.selected() for model in config.models_of(name)}
+    return {
+        "repeats": config.repeats,
+        "size": f"{counted(len(run.fits), 'fit')}, {counted(config.repeats, 'repeat')}",
+        "seed": str(config.seed),
+        "finished": provenance["finished"][:10],
+        "commit": re.sub(r"(?<=^\w{12})\w+", "", provenance["commit"] or ""),
+        "processor": provenance["hardware"]["processor"],
+        "versions": [f"{name} {version}" for name, version in provenance["versions"].items()],
+        "cpu_minutes": number(run.fits["seconds"].sum() / 60, 1),
+        "datasets": list(run.datasets),
+        "models": [
+            {
+                "title": printable(config.title_of(name)),
+                "estimator": model.estimator,
+                "parameters": ", ".join(f"{k}={v!r}" for k, v in model.parameters.items()),
+            }
+            for name, model in ((name, config.definitions.models[name]) for name in config.models)
+            if name in models
+        ],
+    }
+
+
+def _experiment_facts(run: Run, name: str) -> dict[str, Any]:
+    paper = re.fullmatch(r"figure(\d)", run.config.figure_of(name))
+    return {
+        "title": printable(experiment_title(run, name)),
+        "number": paper and paper[1],
+        "caveat": printable(run.caveat(name)),
+        "standardize": run.config.definitions.experiments[name].standardize,
+        "repeats": counted(run.config.repeats, "repeat"),
+    }
+
+
+def _vacuous(promises: pd.DataFrame) -> dict[str, int]:
+    """Count the categories, and those for which each kind of bound says anything."""
+    category = ["experiment", "model", "target", "group", "predicted"]
+    useful, uniform = promises["status"] == "ok", promises["bound"].isin(["vc", "margin"])
+    chosen = {
+        "categories": promises,
+        "held_out": promises[useful & (promises["method"] == "exact")],
+        "uniform_of": promises[uniform],
+        "uniform": promises[useful & uniform],
+        "theorem1": promises[useful & uniform & (promises["method"] == "theorem1")],
+    }
+    return {name: len(rows[category].drop_duplicates()) for name, rows in chosen.items()}

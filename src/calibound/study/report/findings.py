@@ -1,0 +1,108 @@
+"""The report's tables and facts about the claims."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from calibound.study.claims import tables
+from calibound.study.claims.variants import VARIANTS, Assessment
+from calibound.study.claims.verdicts import NOT_RUN, VERDICTS, Finding, Outcome
+from calibound.study.report.layout import Table, number, span, table
+
+_COMPARISON = "Statistic~|Reading|Estimate#|Interval#|Claimed#|Result"
+_DAGGER = "\N{DAGGER}"
+
+
+def verdicts(assessment: Assessment) -> Table:
+    """List the claims with their verdicts."""
+    rows = [
+        (f.claim.number, f.claim.source, f.claim.statement, f.verdict, _where_run(f))
+        for f in assessment.findings
+    ]
+    return table(
+        "The claims, in our words, and their verdicts. Where a claim was tested only in part, the "
+        "last column has the verdict on that part.",
+        "No.#|Source|Claim~|Verdict|As far as tested",
+        rows,
+    )
+
+
+def _where_run(finding: Finding) -> str:
+    return "" if finding.where_run == finding.verdict else finding.where_run
+
+
+def comparisons(findings: Iterable[Finding], caption: str) -> Table:
+    """List every comparison that was measured."""
+    rows = [(f.claim.number, *row) for f in findings for row in _measured(f.outcomes)]
+    return table(caption, f"Claim#|{_COMPARISON}", rows)
+
+
+def _measured(outcomes: Iterable[Outcome]) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    last = ""
+    for outcome in (o for o in outcomes if not math.isnan(o.interval.estimate)):
+        comparison, (estimate, low, high) = outcome.comparison, outcome.interval
+        statistic, last = (
+            comparison.statistic * (comparison.statistic != last),
+            comparison.statistic,
+        )
+        claimed = f"{comparison.side} {comparison.threshold:g}"
+        result = "context" if comparison.role == "context" else outcome.result
+        rows.append(
+            (statistic, comparison.reading, number(estimate), span(low, high), claimed, result)
+        )
+    return rows
+
+
+def sensitivity(assessments: Sequence[Assessment]) -> Table:
+    """Set the verdicts of all variants side by side."""
+    ordered = sorted(assessments, key=lambda assessment: VARIANTS.index(assessment.variant))
+    rows = [
+        (
+            findings[0].claim.number,
+            *(f.where_run + _DAGGER * (f.where_run != f.verdict) for f in findings),
+        )
+        for findings in zip(*(assessment.findings for assessment in ordered), strict=True)
+        if any(finding.verdict != NOT_RUN for finding in findings)
+    ]
+    caption = "The verdicts on each variant."
+    if any(_DAGGER in cell for _, *cells in rows for cell in cells):
+        caption += f" A {_DAGGER} marks one on the tested part of a claim that stays inconclusive."
+    header = "|".join(f"By {a.variant}" + " (stored)" * a.stored for a in ordered)
+    return table(caption, f"Claim#|{header}", rows)
+
+
+def facts(assessments: Sequence[Assessment]) -> dict[str, Any]:
+    """Gather what the prose says about the claims."""
+    findings = assessments[0].findings
+    return {
+        "variant": str(assessments[0].variant),
+        "cited": [str(assessment.variant) for assessment in assessments if assessment.stored],
+        "numbers": {v: [f.claim.number for f in findings if f.verdict == v] for v in VERDICTS},
+        "findings": [
+            {
+                "number": finding.claim.number,
+                "statement": finding.claim.statement,
+                "verdict": finding.verdict,
+                "where_run": finding.where_run,
+                "note": finding.note,
+                "table": asdict(table("", _COMPARISON, _measured(finding.outcomes))),
+            }
+            for finding in findings
+        ],
+        "scaling": [
+            {
+                "attribute": attribute,
+                "compared": int(rows["changed"].notna().sum()),
+                "changes": [_change(row) for row in rows.to_dict("records") if row["changed"]],
+            }
+            for attribute, rows in tables.sensitivity(assessments).groupby("attribute", sort=False)
+        ],
+    }
+
+
+def _change(row: dict[Any, Any]) -> dict[str, Any]:
+    before, after = row["unscaled_where_run"], row["standardized_where_run"]
+    partial = (before, after) != (row["unscaled"], row["standardized"])
+    return {"claim": row["claim"], "before": before, "after": after, "partial": partial}

@@ -1,0 +1,100 @@
+"""A table of formatted text, which Typst and LaTeX both set."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from calibound.text import printable
+
+Kind = Literal["label", "number", "prose"]
+
+_KINDS: dict[str, Kind] = {"#": "number", "~": "prose"}
+_LATEX = {
+    **{letter: f"\\{letter}" for letter in "#$%&_{}"},
+    **{letter: f"{{{letter}}}" for letter in "[]*`"},  # active after \\, or part of a ligature
+    "-": "-{}",
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "\N{MINUS SIGN}": "$-$",
+    "\N{EN DASH}": "--",
+    "\N{DAGGER}": r"\dag{}",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of plain text. Numbers align right, and prose wraps."""
+
+    caption: str
+    header: list[str]
+    kinds: list[Kind]
+    rows: list[list[str]]
+
+
+def table(caption: str, columns: str, rows: Iterable[Sequence[object]]) -> Table:
+    """Build a table from headings such as "Model|Rows#|Note~": # marks numbers, and ~ prose."""
+    headings = columns.split("|")
+    return Table(
+        printable(caption),
+        [heading.rstrip("#~") for heading in headings],
+        [_KINDS.get(heading[-1], "label") for heading in headings],
+        [[printable(cell) for cell in row] for row in rows],
+    )
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Round to `digits` decimals, with a true minus sign. What is undefined is a dash."""
+    if not math.isfinite(value):
+        return "\N{EN DASH}"
+    text = f"{value:.1e}" if abs(value) >= 1e6 else f"{value:z,.{digits}f}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def span(low: float, high: float, digits: int = 3) -> str:
+    """Write an interval as "low to high"."""
+    if math.isnan(low):
+        return number(low)
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def escape(text: str) -> str:
+    """Return LaTeX that sets `text` as it is."""
+    return "".join(_LATEX.get(letter, letter) for letter in text)
+
+
+def as_latex(name: str, content: Table) -> str:
+    """Return a `longtable` labelled `tab:NAME`, to `\\input` in a document."""
+    width = _prose_width(content)
+    formats = {
+        "label": "l",
+        "number": "r",
+        "prose": rf">{{\raggedright\arraybackslash}}p{{{width}}}",
+    }
+    header, *rows = (
+        " & ".join(map(escape, row)) + r" \\" for row in [content.header, *content.rows]
+    )
+    lines = [
+        r"% Needs \usepackage{array,booktabs,longtable}",
+        r"{\footnotesize\setlength{\tabcolsep}{3pt}",
+        rf"\begin{{longtable}}{{@{{}}{''.join(formats[kind] for kind in content.kinds)}@{{}}}}",
+        rf"\caption{{{escape(content.caption)}}}\label{{tab:{name}}} \\",
+        rf"\toprule {header} \midrule \endfirsthead",
+        rf"\toprule {header} \midrule \endhead",
+        *rows,
+        r"\bottomrule",
+        r"\end{longtable}}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _prose_width(content: Table) -> str:
+    """Share among the wrapping columns what the others leave of a line of about 105 letters."""
+    columns = zip(content.kinds, content.header, *content.rows, strict=True)
+    taken = sum(max(map(len, cells)) + 2 for kind, *cells in columns if kind != "prose")
+    left = max(0.2, 0.97 - taken / 105) / max(1, content.kinds.count("prose"))
+    return rf"{left:.2f}\linewidth"

@@ -1,0 +1,12 @@
+"""Stored runs that the tests control, in place of those that ship."""
+
+import pytest
+
+from calibound.study import stored
+
+
+@pytest.fixture
+def reference(tmp_path, monkeypatch):
+    """The folder, empty at first, from which stored runs are read."""
+    monkeypatch.setattr(stored, "REFERENCE", tmp_path / "reference")
+    return tmp_path / "reference"

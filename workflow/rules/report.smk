@@ -1,0 +1,124 @@
+# Verdicts on the paper's claims, the convergence figure, and the report.
+
+from calibound.files import bundled
+from calibound.study.stored import stored_digest
+
+
+report: "../report/workflow.rst"
+
+
+CONVERGENCE = "results/figures/convergence"
+SHOWN = [path for path in TARGETS if path.startswith(("results/figures/", "results/tables/"))]
+TARGETS += [f"{CONVERGENCE}.pdf", f"{CONVERGENCE}.png"]
+TARGETS += ["results/tables/claims.csv", "results/report.pdf"]
+
+
+rule claims:
+    """Test the paper's claims. A variant that this run lacks is cited from the stored runs."""
+    input:
+        errors=ERRORS,
+        provenance=PROVENANCE,
+        code=code("study.claims.tables"),
+    output:
+        claims=report(
+            "results/tables/claims.csv",
+            caption="../report/claims.rst",
+            category="Claims",
+            labels={"table": "Verdicts"},
+        ),
+        comparisons=report(
+            "results/tables/comparisons.csv",
+            caption="../report/comparisons.rst",
+            category="Claims",
+            labels={"table": "Comparisons"},
+        ),
+        sensitivity=report(
+            "results/tables/sensitivity.csv",
+            caption="../report/sensitivity.rst",
+            category="Claims",
+            labels={"table": "Sensitivity"},
+        ),
+    log:
+        f"{WORK}/logs/claims.log",
+    localrule: True
+    conda:
+        "../../envs/calibound.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        calibound=command,
+        folder=subpath(output.claims, parent=True),
+        stored=stored_digest(),
+    message:
+        "Testing the paper's claims"
+    shell:
+        "{params.calibound} step report claims {input.provenance:q} {params.folder:q}"
+        " 2> {log:q}"
+
+
+rule convergence:
+    """Draw dispersion against category frequency and size."""
+    input:
+        errors=ERRORS,
+        provenance=PROVENANCE,
+        code=code("plots.convergence"),
+    output:
+        pdf=f"{CONVERGENCE}.pdf",
+        png=report(
+            f"{CONVERGENCE}.png",
+            caption="../report/convergence.rst",
+            category="Convergence",
+            labels={"figure": "Dispersion and sampling noise"},
+        ),
+    log:
+        f"{WORK}/logs/figure/convergence.log",
+    localrule: True
+    conda:
+        "../../envs/calibound.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        calibound=command,
+    message:
+        "Drawing the convergence figure"
+    shell:
+        "{params.calibound} step report convergence {input.provenance:q} {output:q} 2> {log:q}"
+
+
+rule typeset:
+    """Write the report with Typst, and its tables as LaTeX."""
+    input:
+        shown=SHOWN,
+        convergence=f"{CONVERGENCE}.pdf",
+        provenance=PROVENANCE,
+        sources=sorted(bundled("paper").glob("*.typ")),
+        code=code("study.report.export"),
+    output:
+        pdf=report(
+            "results/report.pdf",
+            caption="../report/report.rst",
+            category="Report",
+            labels={"document": "The full report"},
+        ),
+        latex=directory("results/tables/latex"),
+    log:
+        f"{WORK}/logs/typeset.log",
+    localrule: True
+    conda:
+        "../../envs/calibound.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        calibound=command,
+        stored=stored_digest(),
+    message:
+        "Typesetting {output.pdf}"
+    shell:
+        "{params.calibound} step report typeset {input.provenance:q} {output.pdf:q}"
+        " {output.latex:q} 2> {log:q}"
