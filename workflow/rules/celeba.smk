@@ -30,12 +30,12 @@ if not workflow.remote_exec and CONFIG.device in ("auto", "cpu"):
 
 
 rule celeba_download:
+    """Print CelebA's terms, then fetch and verify it. An interrupted download resumes."""
     output:
         # The table comes first and is not listed, or a failure afterwards would delete it.
         archive=CELEBA_DOWNLOADED.images,
     log:
         f"{WORK}/logs/celeba/download.log",
-    """Print CelebA's terms, then fetch and verify it. An interrupted download resumes."""
     localrule: True
     conda:
         "../../envs/celeba.yaml"
@@ -44,21 +44,22 @@ rule celeba_download:
         mem_mb=growing(500),
         runtime=growing(240),
     params:
+        calibound=command,
         options=download_options,
         folder=subpath(output.archive, parent=True),
     message:
         "Fetching CelebA"
     shell:
-        "{CALIBOUND} step celeba download {params.options:q} --output {params.folder:q}"
+        "{params.calibound} step celeba download {params.options:q} --output {params.folder:q}"
         " 2>&1 | tee {log:q} >&2"
 
 
 rule celeba_weights:
+    """Fetch the backbone's weights and check them. Compute nodes often have no internet."""
     output:
         weights=f"{WORK}/celeba/weights-{CELEBA_WEIGHTS}.safetensors",
     log:
         f"{WORK}/logs/celeba/weights.log",
-    """Fetch the backbone's weights and check them. Compute nodes often have no internet."""
     localrule: True
     conda:
         "../../envs/celeba.yaml"
@@ -67,12 +68,13 @@ rule celeba_weights:
         mem_mb=growing(2000),
         runtime=growing(30),
     params:
+        calibound=command,
         backbone=EMBEDDING.backbone,
         weights=lambda wildcards, input: EMBEDDING.weights,
     message:
         "Fetching the weights of {params.backbone}"
     shell:
-        "{CALIBOUND} step celeba weights --backbone {params.backbone}"
+        "{params.calibound} step celeba weights --backbone {params.backbone}"
         " --weights {params.weights:q} --output {output.weights:q} 2>&1 | tee {log:q} >&2"
 
 
@@ -91,12 +93,13 @@ rule celeba_check:
         mem_mb=growing(1000),
         runtime=growing(60),
     params:
+        calibound=command,
         images=lambda wildcards, input: CELEBA_FILES.images,
         table=lambda wildcards, input: CELEBA_FILES.table,
     message:
         "Checking CelebA's images"
     shell:
-        "{CALIBOUND} step celeba check --images {params.images:q}"
+        "{params.calibound} step celeba check --images {params.images:q}"
         " --table {params.table:q} --threads {threads} --output {output.checked:q}"
         " 2>&1 | tee {log:q} >&2"
 
@@ -124,6 +127,7 @@ rule celeba_embed:
         mem_mb=growing(4000),
         runtime=growing(CELEBA_MINUTES),
     params:
+        calibound=command,
         images=lambda wildcards, input: CELEBA_FILES.images,
         device=lambda wildcards, input: CONFIG.device,
         precision=EMBEDDING.precision,
@@ -131,13 +135,14 @@ rule celeba_embed:
     message:
         "Embedding CelebA's images {wildcards.start} to {wildcards.stop}"
     shell:
-        "{CALIBOUND} step celeba embed --images {params.images:q} --weights {input.weights:q}"
-        " --start {wildcards.start} --stop {wildcards.stop} --device {params.device}"
-        " --precision {params.precision} --threads {threads} --shards {params.shards:q}"
-        " --output {output.receipt:q} 2>&1 | tee {log:q} >&2"
+        "{params.calibound} step celeba embed --images {params.images:q}"
+        " --weights {input.weights:q} --start {wildcards.start} --stop {wildcards.stop}"
+        " --device {params.device} --precision {params.precision} --threads {threads}"
+        " --shards {params.shards:q} --output {output.receipt:q} 2>&1 | tee {log:q} >&2"
 
 
 rule celeba_assemble:
+    """Join the shards into one array, which training jobs map into memory."""
     input:
         checked=ancient(rules.celeba_check.output.checked),
         receipts=[f"{CELEBA_WORK}/embedded/{rows.start}-{rows.stop}.json" for rows in CELEBA_JOBS],
@@ -145,7 +150,6 @@ rule celeba_assemble:
         index=dataset_index("celeba"),
     log:
         f"{WORK}/logs/celeba/assemble.log",
-    """Join the shards into one array, which training jobs map into memory."""
     localrule: True
     conda:
         "../../envs/celeba.yaml"
@@ -154,12 +158,13 @@ rule celeba_assemble:
         mem_mb=growing(1000),
         runtime=growing(30),
     params:
+        calibound=command,
         table=lambda wildcards, input: CELEBA_FILES.table,
         shards=CELEBA_SHARDS,
         folder=subpath(output.index, parent=True),
     message:
         "Assembling CelebA's embeddings"
     shell:
-        "{CALIBOUND} step celeba assemble {input.receipts:q} --checked {input.checked:q}"
+        "{params.calibound} step celeba assemble {input.receipts:q} --checked {input.checked:q}"
         " --table {params.table:q} --shards {params.shards:q} --output {params.folder:q}"
         " 2>&1 | tee {log:q} >&2"
