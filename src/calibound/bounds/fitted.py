@@ -118,11 +118,7 @@ def read_norms(model: Any, X: Any) -> KernelNorms | NetworkNorms:
     if hasattr(model, "coefs_"):
         return _network(model, rows, longest)
     if hasattr(model, "coef_") and hasattr(model, "decision_function"):
-        weights = dense(model.coef_).ravel()
-        intercept = _intercept(model)
-        distances = np.sort(np.abs(rows @ weights + intercept))
-        norm = float(np.linalg.norm(weights))
-        return KernelNorms(distances, longest, norm, abs(intercept), len(weights) + 1)
+        return _linear(model, X, longest)
     if hasattr(model, "dual_coef_") and hasattr(model, "support_vectors_"):
         return _kernel_machine(model, X, longest)
     raise UnknownModelError(
@@ -133,6 +129,24 @@ def read_norms(model: Any, X: Any) -> KernelNorms | NetworkNorms:
 
 def _intercept(model: Any) -> float:
     return float(np.ravel(getattr(model, "intercept_", 0.0))[0])
+
+
+def _scores(model: Any, X: Any) -> NDArray[np.float64]:
+    try:
+        return dense(model.decision_function(X)).ravel()
+    except (TypeError, ValueError):
+        if not hasattr(X, "toarray"):
+            raise
+        return _scores(model, dense(X))  # SVC refuses sparse rows after fitting dense ones
+
+
+def _linear(model: Any, X: Any, longest: float) -> KernelNorms:
+    rows, weights, intercept = matrix(X), dense(model.coef_).ravel(), _intercept(model)
+    norm, scores = float(np.linalg.norm(weights)), _scores(model, X)
+    rounding = 1e-4 * (norm * longest + abs(intercept))
+    if len(weights) != rows.shape[1] or abs(rows @ weights + intercept - scores).max() > rounding:
+        raise UnknownModelError(f"{type(model).__name__} has coef_, but is not linear in X.")
+    return KernelNorms(np.sort(abs(scores)), longest, norm, abs(intercept), len(weights) + 1)
 
 
 def _kernel_machine(model: Any, X: Any, longest: float) -> KernelNorms:
@@ -151,9 +165,9 @@ def _kernel_machine(model: Any, X: Any, longest: float) -> KernelNorms:
         support = type(X)(dense(support), columns=X.columns)
     # |w|² = sum over support vectors of alpha_i * <w, phi(x_i)>, which the model's scores give.
     intercept = _intercept(model)
-    squared = dense(model.dual_coef_).ravel() @ (model.decision_function(support) - intercept)
-    distances = np.sort(np.abs(model.decision_function(X)))
-    return KernelNorms(distances, float(radius), math.sqrt(max(squared, 0)), abs(intercept))
+    squared = dense(model.dual_coef_).ravel() @ (_scores(model, support) - intercept)
+    distances = np.sort(abs(_scores(model, X)))
+    return KernelNorms(distances, float(radius), math.sqrt(abs(float(squared))), abs(intercept))
 
 
 def bias_free_layers(model: Any) -> list[NDArray[np.float64]]:
@@ -188,4 +202,4 @@ def _network(model: Any, rows: Any, longest: float) -> NetworkNorms:
 
 def _spectral_norm(layer: NDArray[np.float64]) -> float:
     gram = layer @ layer.T if len(layer) < layer.shape[1] else layer.T @ layer
-    return math.sqrt(max(np.linalg.eigvalsh(gram)[-1], 0))
+    return math.sqrt(abs(np.linalg.eigvalsh(gram)[-1]))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal
 
 from calibound.bounds.base import BaseBound, Deviation, Kind, as_base, weakest
@@ -220,7 +220,7 @@ def compare(
         kind = weakest(each.kind for each in bases)
         name = ", ".join(dict.fromkeys(each.name for each in bases))
         assumed = tuple(dict.fromkeys(line for each in bases for line in each.assumptions))
-        curves = {key: _curves(bases, setting)[key] for key in methods_for(bases, method)}
+        curves = {key: cache(_curves(bases, setting)[key]) for key in methods_for(bases, method)}
     shared = (
         "Rows are independent draws from one distribution; labels and predictions are 0 or 1.",
         f"Each group holds at least {setting.gamma:.4g} of the population (gamma).",

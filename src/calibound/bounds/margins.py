@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from calibound.bounds.base import BaseBound
-from calibound.bounds.inequalities import blum
-from calibound.bounds.ranges import LARGEST, magnitude, probability, whole
+from calibound.bounds.inequalities import hoeffding
+from calibound.bounds.ranges import magnitude, probability, whole
 from calibound.errors import InputError
 
 
@@ -22,8 +22,7 @@ def _with_margin(
     band = probability("band", band, zero=True, one=True)
 
     def deviation(rows: int, delta: float) -> float:
-        complexity = 2 * ramps(rows, margin)
-        return band + blum(complexity, rows, delta / 2) if complexity < LARGEST else math.inf
+        return band + 2 * ramps(rows, margin) + 3 * hoeffding(rows, delta / 4)
 
     share = f"At most {100 * band:.3g}% of each group's rows score" if band else "No row scores"
     return BaseBound(

@@ -18,7 +18,7 @@ def _require(name: str, value: Any, inside: bool, allowed: str) -> None:
 
 
 def _real(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, (float, int, Real)) and not isinstance(value, bool)
 
 
 def probability(

@@ -4,19 +4,13 @@ import math
 from collections.abc import Callable
 
 from calibound.bounds.ranges import LARGEST, SMALLEST
+from calibound.calibration.search import first_size
 
 
 def smallest_size(enough: Callable[[int], bool]) -> int | None:
     """Return the smallest size that is `enough`, or None if there is none up to 1e100."""
-    low, high = 0, 1
-    while not enough(high):
-        if high == LARGEST:
-            return None
-        low, high = high, min(2 * high, LARGEST)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if enough(middle) else (middle, high)
-    return high
+    size = first_size(lambda size: size > LARGEST or enough(size))
+    return size if size <= LARGEST else None
 
 
 def size_to_reach(target: float, curve: Callable[[int], float]) -> int | None:

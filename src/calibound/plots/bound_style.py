@@ -1,11 +1,18 @@
 """The names, colours and axes that the figures of bounds share."""
 
-from typing import NamedTuple
+import textwrap
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from calibound.plots.style import COLOURS
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Series(NamedTuple):
@@ -40,7 +47,7 @@ def log_axis(axes: Axes, which: str) -> None:
         axes.set(**{f"{name}scale": "log"})
         axis = getattr(axes, f"{name}axis")
         axis.set_major_formatter(FuncFormatter(_tick))
-        axis.set_minor_formatter(NullFormatter())
+        axis.set_minor_locator(NullLocator())  # they would take most of the drawing time
 
 
 def shade_vacuous(axes: Axes) -> None:
@@ -48,3 +55,30 @@ def shade_vacuous(axes: Axes) -> None:
     top = axes.get_ylim()[1]
     axes.axhspan(1, max(top, 1), color="0.93", zorder=0, linewidth=0, label="Vacuous (1 or more)")
     axes.set_ylim(top=top)
+
+
+def caveats(table: "pd.DataFrame") -> list[str]:
+    """List what a table says of subsets and stand-ins."""
+    rows = table.dropna(subset="caveat").drop_duplicates("caveat")
+    return [f"{name}: {text}" for name, text in rows[["experiment", "caveat"]].to_numpy() if text]
+
+
+def finish(figure: Figure, *notes: str, columns: int) -> None:
+    """Put one legend for all panels above them, and the notes below."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    if entries:
+        tight: dict[str, Any] = {
+            "columnspacing": 1.2,
+            "handlelength": 1.5,
+            "handletextpad": 0.5,
+            "fontsize": 7.5,
+        }
+        figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, **tight)
+    figure.supxlabel("\n".join(textwrap.fill(note, 135) for note in notes), size=7, color="0.3")
+    # Lay the figure out once, and not again for each file.
+    ConstrainedLayoutEngine().execute(figure)
+    with rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)

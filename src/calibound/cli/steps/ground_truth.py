@@ -1,0 +1,20 @@
+"""`calibound step ground-truth`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from calibound.files import write_text
+
+
+def main(
+    table: Annotated[Path, typer.Argument(help="The CSV file to write.")],
+    repeats: Annotated[int, typer.Option(min=1, help="Scales the number of trials.")] = 25,
+    seed: Annotated[int, typer.Option(min=0, help="The root of all randomness.")] = 0,
+) -> None:
+    """Measure |c - c_hat| on distributions whose true error is known."""
+    from calibound.study.ground_truth import ground_truth
+
+    found = ground_truth(repeats=repeats, seed=seed)
+    write_text(table, found.to_csv(index=False, lineterminator="\n"))

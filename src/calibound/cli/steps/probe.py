@@ -1,0 +1,44 @@
+"""`calibound step probe`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from calibound.errors import InputError
+from calibound.files import write_text
+
+
+def main(
+    specification: Annotated[
+        Path, typer.Argument(help="The study, in results/work/study/.")
+    ],
+    provenance: Annotated[Path, typer.Argument(help="Its finished run's provenance.json.")],
+    bounds: Annotated[Path, typer.Option(help="Where the table of bounds goes.")],
+    random_labels: Annotated[Path, typer.Option(help="Where the random-label table goes.")],
+) -> None:
+    """Refit the models for their norms and on random labels, and evaluate their bounds."""
+    from calibound.data.dataset import open_dataset
+    from calibound.study.compiled import share_compiled_code
+    from calibound.study.design import Study
+    from calibound.study.promises import promises
+    from calibound.study.random_labels import random_label_table
+    from calibound.study.results import open_run
+
+    run, folder = open_run(provenance.parent), specification.parent.parent
+    try:
+        study = Study.model_validate_json(specification.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{specification} is not a study's file.") from error
+    share_compiled_code(folder)
+    datasets = {
+        name: open_dataset(folder / "datasets" / study.folder_of(name)) for name in study.datasets
+    }
+    experiments = study.config.selected()
+    plotted = [
+        (task, datasets[task.dataset])
+        for task in study.tasks
+        if experiments[task.experiment].shows(sum(task.cells[0]) + study.others(task.experiment))
+    ]
+    for measure, path in (promises, bounds), (random_label_table, random_labels):
+        write_text(path, measure(run, plotted).to_csv(index=False, lineterminator="\n"))

@@ -1,0 +1,95 @@
+# The bounds beside the measurements, random-label complexity, and the ground truth.
+
+THEORY_PLOTS = {
+    "bounds": "plots.promises",
+    "random_labels": "plots.random_labels",
+    "ground_truth": "plots.ground_truth",
+}
+TARGETS += expand("results/tables/{name}.csv", name=THEORY_PLOTS)
+TARGETS += expand("results/figures/{name}.{kind}", name=THEORY_PLOTS, kind=["pdf", "png"])
+
+
+rule probe:
+    """Refit the models for their norms and on random labels, and evaluate their bounds."""
+    input:
+        study=STUDY_FILE,
+        errors=ERRORS,
+        provenance=PROVENANCE,
+        datasets=[ancient(dataset_index(name)) for name in STUDY.datasets],
+        code=code("study.promises", "study.random_labels"),
+    output:
+        bounds="results/tables/bounds.csv",
+        random_labels="results/tables/random_labels.csv",
+    log:
+        f"{WORK}/logs/probe.log",
+    conda:
+        TRAINING_ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(3000),
+        runtime=growing(30),
+    params:
+        calibound=command,
+    message:
+        "Evaluating each model's bounds, and fitting random labels"
+    shell:
+        "{params.calibound} step probe {input.study:q} {input.provenance:q}"
+        " --bounds {output.bounds:q} --random-labels {output.random_labels:q} 2> {log:q}"
+
+
+rule ground_truth:
+    """Measure |c - c_hat| on distributions whose true error is known."""
+    input:
+        code=code("study.ground_truth"),
+    output:
+        table="results/tables/ground_truth.csv",
+    log:
+        f"{WORK}/logs/ground_truth.log",
+    conda:
+        "../../envs/calibound.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(10),
+    params:
+        calibound=command,
+        repeats=CONFIG.repeats,
+        seed=CONFIG.seed,
+    message:
+        "Measuring the bounds against known errors"
+    shell:
+        "{params.calibound} step ground-truth {output.table:q} --repeats {params.repeats}"
+        " --seed {params.seed} 2> {log:q}"
+
+
+rule theory_figure:
+    """Draw one of the three tables."""
+    input:
+        table="results/tables/{name}.csv",
+        code=lambda wildcards: code(THEORY_PLOTS[wildcards.name]),
+    output:
+        pdf="results/figures/{name}.pdf",
+        png=report(
+            "results/figures/{name}.png",
+            caption="../report/theory.rst",
+            category="Bounds",
+            labels={"figure": "{name}"},
+        ),
+    log:
+        f"{WORK}/logs/theory_figure/{{name}}.log",
+    wildcard_constraints:
+        name=one_of(THEORY_PLOTS),
+    localrule: True
+    conda:
+        "../../envs/calibound.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        calibound=command,
+    message:
+        "Drawing {wildcards.name}"
+    shell:
+        "{params.calibound} step plot-theory {wildcards.name:q} {input.table:q}"
+        " {output:q} 2> {log:q}"
