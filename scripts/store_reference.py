@@ -1,0 +1,30 @@
+"""Store a finished run in results/reference: `store_reference.py RESULTS [FOLDER]`."""
+
+import gzip
+import shutil
+import sys
+from pathlib import Path
+
+from calibound.study.results import open_run
+
+COMPRESS_ABOVE = 100_000  # bytes
+
+
+def store(results: Path, target: Path) -> None:
+    """Copy the provenance, the tables and the PNG figures."""
+    print(f"Storing {len(open_run(results).fits):,} fits in {target}")
+    for name in "tables", "figures":
+        shutil.rmtree(target / name, ignore_errors=True)
+        (target / name).mkdir(parents=True)
+    shutil.copyfile(results / "provenance.json", target / "provenance.json")
+    for path in *results.glob("tables/*.csv"), *results.glob("figures/*.png"):
+        content, copy = path.read_bytes(), target / path.relative_to(results)
+        if path.suffix == ".csv" and len(content) > COMPRESS_ABOVE:
+            content, copy = gzip.compress(content, mtime=0), copy.with_suffix(".csv.gz")
+        copy.write_bytes(content)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
+    store(Path(sys.argv[1]), Path(__file__).parents[1].joinpath("results/reference", *sys.argv[2:]))
