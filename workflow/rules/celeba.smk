@@ -13,7 +13,10 @@ EMBEDDING = CONFIG.embedding
 CELEBA_RAW = Path(WORK, "raw/celeba")
 CELEBA_WORK = f"{WORK}/celeba/{STUDY.datasets['celeba'].identity}"
 CELEBA_SHARDS = f"{WORK}/celeba/shards"
-CELEBA_JOBS = job_rows(STUDY.datasets["celeba"].rows, EMBEDDING.images_per_job)
+CELEBA_JOBS = {
+    f"{CELEBA_WORK}/embedded/{rows.start}-{rows.stop}.json": len(rows)
+    for rows in job_rows(STUDY.datasets["celeba"].rows, EMBEDDING.images_per_job)
+}
 CELEBA_WEIGHTS = weights_identity(
     EMBEDDING.backbone, locate_weights(EMBEDDING.backbone, EMBEDDING.weights)
 )
@@ -21,10 +24,10 @@ CELEBA_DOWNLOADED = Layout(CELEBA_RAW / official.ARCHIVE.name, CELEBA_RAW / offi
 CELEBA_FILES = CELEBA_DOWNLOADED if CONFIG.celeba == DOWNLOAD else find_layout(Path(CONFIG.celeba))
 CELEBA_GPU = {"gpu": 1} if CONFIG.gpu and CONFIG.device in ("auto", "cuda") else {}
 # Three times what one core takes without bfloat16.
-CELEBA_MINUTES = 10 + round(3 * embedding_seconds(EMBEDDING.backbone, len(CELEBA_JOBS[0])) / 60)
+CELEBA_MINUTES = 10 + round(embedding_seconds(EMBEDDING.backbone, max(CELEBA_JOBS.values())) / 20)
 
 if not workflow.remote_exec and CONFIG.device in ("auto", "cpu"):
-    CELEBA_FORECAST = forecast(STUDY, Path(WORK), workflow.resource_settings.cores)
+    CELEBA_FORECAST = forecast(STUDY, CELEBA_JOBS, Path(WORK), workflow.resource_settings.cores)
     if CELEBA_FORECAST:
         say(CELEBA_FORECAST)
 
@@ -145,7 +148,7 @@ rule celeba_assemble:
     """Join the shards into one array, which training jobs map into memory."""
     input:
         checked=ancient(rules.celeba_check.output.checked),
-        receipts=[f"{CELEBA_WORK}/embedded/{rows.start}-{rows.stop}.json" for rows in CELEBA_JOBS],
+        receipts=list(CELEBA_JOBS),
     output:
         index=dataset_index("celeba"),
     log:

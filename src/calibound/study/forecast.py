@@ -1,10 +1,10 @@
 """How long CelebA takes on a CPU, from the rates measured in docs/celeba.md."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from calibound.data.celeba.progress import duration
 from calibound.data.celeba.weights import ARCHITECTURES
-from calibound.data.dataset import INDEX
 from calibound.study.config import CELEBA
 from calibound.study.design import Study
 from calibound.text import listed
@@ -23,12 +23,15 @@ def embedding_seconds(backbone: str, images: int) -> float:
     return images * ARCHITECTURES[backbone].giga_macs / GIGA_MACS_PER_SECOND
 
 
-def forecast(study: Study, work: Path, cores: int | None) -> str:
-    """Word the cost of what CelebA still needs, or return nothing when it needs nothing."""
-    backbone, images = study.config.embedding.backbone, study.datasets[CELEBA].rows
-    embedded = (work / "datasets" / study.folder_of(CELEBA) / INDEX).exists()
+def forecast(study: Study, receipts: Mapping[str, int], work: Path, cores: int | None) -> str:
+    """Word the cost of what CelebA still needs, or return nothing when it needs nothing.
+
+    `receipts` maps the output of each embedding job to its number of images.
+    """
+    backbone = study.config.embedding.backbone
+    images = sum(count for path, count in receipts.items() if not Path(path).exists())
     costs = {
-        f"to embed {images:,} images": 0 if embedded else embedding_seconds(backbone, images),
+        f"to embed {images:,} images": embedding_seconds(backbone, images),
         "to train": _training_seconds(study, work / "shards") * ARCHITECTURES[backbone].width,
     }
     if not (parts := [f"{duration(seconds)} {what}" for what, seconds in costs.items() if seconds]):
