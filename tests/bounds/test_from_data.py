@@ -128,6 +128,20 @@ def test_our_network_is_read_too():
     assert bounds.read_norms(model, X).distances == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_model_that_only_looks_linear_gets_no_vc_dimension():
+    class Squaring(LinearSVC):
+        def decision_function(self, X):
+            return super().decision_function(X**2)
+
+    with pytest.raises(InputError, match="not linear"):
+        bounds.read_norms(Squaring().fit(X, Y), X)
+
+
+def test_sparse_rows_can_be_scored_by_a_model_fitted_on_dense_ones():
+    model = SVC().fit(X, Y)
+    assert bounds.read_norms(model, sparse.csr_array(X)) == bounds.read_norms(model, X)
+
+
 def test_a_pipeline_is_read_after_its_transforms():
     piped = make_pipeline(StandardScaler(), LinearSVC()).fit(100 * X, Y)
     scaled = StandardScaler().fit_transform(X)

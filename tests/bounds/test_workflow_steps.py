@@ -28,8 +28,21 @@ MODELS = {
     "linear": ("sklearn.svm.LinearSVC", {}),
     "rbf": ("sklearn.svm.SVC", {}),
     "net": ("sklearn.neural_network.MLPClassifier", {"hidden_layer_sizes": 3, "max_iter": 5}),
+    "odd": (f"{__name__}:Odd", {}),
     "neighbours": ("sklearn.neighbors.KNeighborsClassifier", {"n_neighbors": 40}),
 }
+
+
+class Odd:
+    """A user's classifier, whose `coefs_` are not those of a network."""
+
+    classes_, coefs_ = (0, 1), "none"
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return X[:, 0] > 0
 
 
 def step(*arguments):
@@ -92,6 +105,7 @@ def test_each_model_gets_the_bounds_that_apply_to_it(run):
         "linear": {"held_out", "vc", "margin"},
         "rbf": {"held_out", "margin", "printed"},
         "net": {"held_out", "margin", "printed"},
+        "odd": {"held_out"},
         "neighbours": {"held_out"},
     }
     assert table.groupby("bound")["kind"].agg(set).to_dict() == {

@@ -53,11 +53,12 @@ def draw_promises(table: pd.DataFrame, *paths: Path) -> None:
             else:
                 upper.tick_params(labelleft=False)
                 lower.tick_params(labelleft=False)
-        note = (
-            "Each dot is a category; delta is 0.05. Dispersion includes the change of predictor "
-            "from split to split, which no bound limits."
-        ) + (" In the lower row, grey means no solution." if unsolved else "")
-        finish(figure, note, *caveats(table), columns=4)
+        note = "Each dot is a category, and delta is 0.05."
+        note += " Grey in the lower row means no solution." if unsolved else ""
+        reading = "Dispersion includes the variation of training, which no bound covers."
+        if table["dispersion"].isna().all():
+            reading = "Dispersion needs two repeats or more."
+        finish(figure, note, reading, *caveats(table), columns=4)
 
 
 def _draw_panel(upper: Axes, lower: Axes, panel: pd.DataFrame, ceiling: float) -> None:

@@ -79,7 +79,7 @@ def _measure(task: Task, dataset: Dataset, draws: int) -> Iterator[dict[str, flo
             found = bounds.random_labels(
                 _Learner(task), read(chosen), draws=draws, seed=[task.seed, size]
             )
-        except ValueError as error:
+        except Exception as error:
             if task.estimator.startswith("calibound."):
                 raise
             # Someone else's model may need more rows, as 50 nearest neighbours do.

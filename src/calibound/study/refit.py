@@ -57,7 +57,11 @@ def refit(task: Task, dataset: Dataset) -> Iterator[Refit]:
                 if fit.only_class is not None:
                     raise UnknownModelError("Its training rows have one class.")
                 norms = bounds.read_norms(fit.estimator, scored)
-            except UnknownModelError as error:
+            except Exception as error:
+                # Someone else's model may have a familiar attribute with another meaning.
+                ours = task.estimator.startswith("calibound.")
+                if ours and not isinstance(error, UnknownModelError):
+                    raise
                 place = f"{task.experiment}, {task.model}, {target}, {group}"
                 print(f"Only held-out bounds for {place}. {error}", file=sys.stderr)
             else:

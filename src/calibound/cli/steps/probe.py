@@ -10,9 +10,7 @@ from calibound.files import write_text
 
 
 def main(
-    specification: Annotated[
-        Path, typer.Argument(help="The study, in results/work/study/.")
-    ],
+    specification: Annotated[Path, typer.Argument(help="The study, in results/work/study/.")],
     provenance: Annotated[Path, typer.Argument(help="Its finished run's provenance.json.")],
     bounds: Annotated[Path, typer.Option(help="Where the table of bounds goes.")],
     random_labels: Annotated[Path, typer.Option(help="Where the random-label table goes.")],
