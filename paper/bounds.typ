@@ -3,8 +3,8 @@
 #if ("bounds", "random_labels", "ground_truth").any(name => name in data.pictures) [
   = Bounds against measurements <bounds>
 
-  The paper's Theorem 1 turns a uniform bound for ordinary learning into a radius $epsilon$ within
-  which every sufficiently frequent category's measured error lies of its true one. It depends on
+  The paper's Theorem 1 turns a uniform bound for ordinary learning into a radius $epsilon$: in
+  every sufficiently frequent category, the measured error is that close to the true one. It depends on
   the smallest group's share $gamma$ of the population and on the smallest category's share $psi$ of
   its group. A radius of one or more is _vacuous_. We also evaluate two bounds of our own, which are
   not peer-reviewed: the theorem _sharpened_ by a constant, and a _ratio_ bound whose sample size
@@ -16,8 +16,9 @@
   @tab-bounds and @fig-bounds give each category of this run the radius that its own size and
   frequency allow, which is a bound's best case.
   #if count.uniform_of > 0 [
-    A sound bound over a whole class applies to #count.uniform_of categories. Through Theorem 1 it is
-    below one for #count.theorem1 of them, and by the best method for #count.uniform.
+    A certificate or estimate over a whole class applies to #count.uniform_of categories. Its radius
+    is below one for #count.theorem1 of them through Theorem 1, and for #count.uniform by the best
+    method.
   ]
   A _certificate_ is a guarantee. An _estimate_ reads norms from a model after training, so its class
   was not fixed in advance. A formula _as printed_ is the paper's, and guarantees nothing.
@@ -46,7 +47,7 @@
   == Fitting random labels
 
   The bounds for kernels and networks rest on Rademacher complexity: how well a class can fit coin
-  flips. @fig-random_labels trains each model on such labels. A learner need not find its class's
+  flips. @fig-random_labels shows each model trained on such labels. A learner need not find its class's
   best fit, so these values are underestimates and certify nothing.
 
   #picture("random_labels")[How well each model fits random labels, against the number of rows.]

@@ -20,8 +20,8 @@ hold: claim~5 reverses claim~1, and claim~8 reverses claim~7.
 
 == How a verdict is reached
 
-Each claim is a list of comparisons between a statistic and a threshold, all chosen before we had
-any result. A comparison is settled when its interval lies wholly on one side of the threshold. A
+Each claim is a list of comparisons between a statistic and a threshold, all fixed before the
+experiments were run. A comparison is settled when its interval lies wholly on one side of the threshold. A
 claim is #verdict("supported") when all its comparisons are settled in its favour, and
 #verdict("contradicted") when any is settled against it. So a missing experiment can stand in the
 way of support, but cannot save a claim from a counterexample. A claim about dispersion is judged

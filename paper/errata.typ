@@ -1,6 +1,7 @@
 = Errata <errata>
 
-We found the following while turning the paper's formulas into code. Its central idea stands: a
+We found the following while turning the paper's formulas into code; the numbers are the
+paper's. Its central idea stands: a
 uniform bound for ordinary learning yields one for multicalibration. The manual gives the
 counterexamples and the corrected forms, which are the ones evaluated here.
 

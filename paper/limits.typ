@@ -16,8 +16,8 @@
 ]
 #if data.claims != none [
   #if "celeba" not in data.run.datasets [
-    - CelebA was not run. Claims that name it cannot be supported, and those that name no dataset
-      are judged without it.
+    - This run does not include CelebA. Claims that name it cannot be supported, and those that name
+      no dataset are judged without it.
   ]
   - We had the paper's text and captions but not its images, so we test what it says of its figures.
     The wording of the claims, their statistics and their thresholds are our reading.

@@ -7,7 +7,7 @@
 
 An experiment names two groups of a dataset. A _cell_ fixes how many rows of each go to training. A
 _split_ draws those rows at random, adds every row that is in neither group, and leaves the rest for
-testing. Each cell is drawn #if run.repeats == 1 [once] else [#run.repeats times], and all models
+testing. Each cell gets #if run.repeats == 1 [one split] else [#run.repeats splits, or _repeats_], and all models
 train on the same splits. @tab-experiments lists the experiments.
 
 A _category_ is the part of a group for which a classifier predicts the label $v in {0, 1}$. If it

@@ -22,7 +22,7 @@
 
 #heading(numbering: none)[Provenance]
 
-Training took #run.cpu_minutes CPU-minutes. The tables were gathered on #run.processor, with
+The fits took #run.cpu_seconds CPU-seconds. The tables were gathered on #run.processor, with
 #run.versions.join(", ")#if run.commit != "" [, at commit #raw(run.commit)]. The file
 `provenance.json` has the full configuration and the checksums of the data.
 

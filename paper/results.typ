@@ -2,9 +2,9 @@
 
 = Calibration error by category <figures>
 
-Each figure has a panel per model and a dot per fit and category. A category predicted negative can
-only lie below zero, and one predicted positive only above: its distance from zero is the
-classifier's error rate there.
+Each figure has a panel per model and a dot per fit and category. A category predicted negative never
+lies above zero, and one predicted positive never below: the distance from zero is the classifier's
+error rate in the category.
 #let numbers = data.experiments.map(experiment => experiment.number).filter(n => n != none)
 #let absent = ("1", "2", "3", "4", "5").filter(n => n not in numbers)
 #if numbers.len() > 0 [
@@ -35,7 +35,7 @@ classifier's error rate there.
 
 = Convergence <convergence>
 
-The figures above leave convergence to the eye. We measure it as _dispersion_: the standard deviation
+Scatter plots leave convergence to the eye. We measure it as _dispersion_: the standard deviation
 of a category's error over the repeats of one cell. That is the _raw_ reading. The _detrended_ reading
 first removes a line in frequency, since a classifier that predicts a label more freely changes a
 category's frequency and its error together.

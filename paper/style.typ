@@ -45,7 +45,7 @@
 // A figure, which `@fig-NAME` refers to. The paper's keep their numbers; all others take letters.
 #let picture(name, caption, number: none) = {
   let (kind, numbering) = if number == none { (image, "A") } else { ("reproduced", _ => number) }
-  let body = image(data.pictures.at(name), width: 100%)
+  let body = image(data.pictures.at(name), width: 92%)
   let shown = figure(body, caption: caption, kind: kind, supplement: [Figure], numbering: numbering)
   [#shown #label("fig-" + name)]
 }
@@ -64,8 +64,10 @@
   show figure.where(kind: table): set figure.caption(position: top)
   show figure.caption: caption => block(width: 94%, sticky: caption.position == top, {
     set text(size: 9pt)
-    set align(left)
-    [*#caption.supplement #context caption.counter.display(caption.numbering).* #caption.body]
+    // A box shrinks to a caption of one line, which is then centred.
+    box(align(left)[
+      *#caption.supplement #context caption.counter.display(caption.numbering).* #caption.body
+    ])
   })
   align(center, {
     set par(justify: false)

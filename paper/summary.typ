@@ -11,7 +11,7 @@ measured errors come close to the true ones, and plot how they scatter over many
   nothing that tests the paper's own claims, so it gives no verdict on them.
 ] else [
   This independent reproduction runs their protocol on
-  #listed(data.experiments.map(e => e.title)), and puts each of their conclusions to a test.
+  #listed(data.experiments.map(e => e.title)), and tests their conclusions.
 ]
 
 #if data.claims != none {
@@ -54,11 +54,11 @@ measured errors come close to the true ones, and plot how they scatter over many
 #if data.vacuous != none {
   let count = data.vacuous
   [
-    - An exact interval for one fixed classifier says something about #count.held_out of the
+    - An exact interval for one fixed classifier limits the true error in #count.held_out of
       #count.categories categories.
       #if count.uniform_of > 0 [
-        Sound bounds over a whole class apply to #count.uniform_of, and are vacuous for
-        #if count.uniform == 0 [all] else [#(count.uniform_of - count.uniform)] of them
+        The best bound over a whole class of classifiers says nothing in
+        #(count.uniform_of - count.uniform) of #count.uniform_of
       ] else [No bound over a whole class applies to these models] (@bounds).
   ]
 }

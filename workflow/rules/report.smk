@@ -54,8 +54,7 @@ rule claims:
     message:
         "Testing the paper's claims"
     shell:
-        "{params.calibound} step report claims {input.provenance:q} {params.folder:q}"
-        " 2> {log:q}"
+        "{params.calibound} step report claims {input.provenance:q} {params.folder:q} 2> {log:q}"
 
 
 rule convergence:

@@ -47,7 +47,7 @@ def draw_convergence(run: Run, *paths: Path) -> None:
             for axes in places[len(models) :]:
                 axes.set_visible(False)
         for axes in grid[:, 0]:
-            axes.set_ylabel("Deviation of the error over repeats")
+            axes.set_ylabel("Dispersion of the error")
         handles = [Line2D([], [], color=c, marker=m, ms=3.5, lw=1.1) for c, m in looks.values()]
         handles.append(Line2D([], [], color="0.3", ls=(0, (3, 2)), lw=0.9))
         labels = [textwrap.fill(experiment_title(run, name), 36) for name in experiments]

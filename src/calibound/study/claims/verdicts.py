@@ -15,6 +15,7 @@ from calibound.study.claims.definitions import (
 )
 from calibound.study.dispersion import Panel
 from calibound.study.jackknife import MIN_REPEATS, Interval
+from calibound.text import listed
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN = VERDICTS = (
     "supported",
@@ -41,6 +42,7 @@ class Outcome:
     interval: Interval
     result: str
     obstacle: str = ""
+    absent: tuple[str, ...] = ()  # the datasets or models that are the obstacle, in words
 
     @property
     def counts(self) -> bool:
@@ -96,7 +98,9 @@ class Finding:
     @property
     def note(self) -> str:
         """What kept the claim from a verdict, or limits the one it has."""
-        notes = [o.obstacle for o in self.outcomes if o.comparison.role != "context"]
+        outcomes = [o for o in self.outcomes if o.comparison.role != "context"]
+        notes = [outcome.obstacle for outcome in outcomes if not outcome.absent]
+        notes.append(_not_run([name for outcome in outcomes for name in outcome.absent]))
         if len(set((readings := self.by_reading(only_run=True)).values())) > 1:
             said = " and ".join(f"{verdict} when {name}" for name, verdict in readings.items())
             notes.insert(0, f"The readings of dispersion disagree: {said}.")
@@ -119,16 +123,15 @@ def judge(claim: Claim, evidence: Mapping[str, Evidence]) -> Finding:
 
 def _measure(comparison: Comparison, evidence: Mapping[str, Evidence], alpha: float) -> Outcome:
     names = comparison.datasets
-    if absent := [name for name in reversed(names) if name not in evidence]:
-        return Outcome(comparison, Interval(), NOT_RUN, f"{DATASETS[absent[0]]} was not run.")
+    if absent := tuple(DATASETS[name] for name in names if name not in evidence):
+        return Outcome(comparison, Interval(), NOT_RUN, _not_run(absent), absent)
     sources = [evidence[name] for name in names]
     wanted = comparison.models or [m for m in MODELS if all(m in USED_ON[name] for name in names)]
     models = [model for model in wanted if all(model in source.panels for source in sources)]
     obstacles = [source.objection for source in sources if source.objection]
-    if missing := [MODELS[model] for model in wanted if model not in models]:
-        obstacles.append(f"The {missing[0]} was not run.")
-        if comparison.models or not models:
-            return Outcome(comparison, Interval(), NOT_RUN, obstacles[-1])
+    absent = tuple(f"the {MODELS[model]}" for model in wanted if model not in models)
+    if absent and (comparison.models or not models):
+        return Outcome(comparison, Interval(), NOT_RUN, _not_run(absent), absent)
     panels = [{model: source.panels[model] for model in models} for source in sources]
     interval = comparison.measure(alpha, *panels)
     if min(panel.repeats for some in panels for panel in some.values()) < MIN_REPEATS:
@@ -138,11 +141,19 @@ def _measure(comparison: Comparison, evidence: Mapping[str, Evidence], alpha: fl
         obstacles.append("The categories leave too little to compare.")
     if obstacles:
         return Outcome(comparison, interval, INCONCLUSIVE, obstacles[0])
+    if absent:
+        return Outcome(comparison, interval, INCONCLUSIVE, _not_run(absent), absent)
     above, below = interval.low > comparison.threshold, interval.high < comparison.threshold
     if not (above or below):
         return Outcome(comparison, interval, INCONCLUSIVE)
     holds = above == (comparison.side == ">")
     return Outcome(comparison, interval, SUPPORTED if holds else CONTRADICTED)
+
+
+def _not_run(absent: Sequence[str]) -> str:
+    names = sorted(set(absent))
+    words = f"{listed(names)} {'was' if len(names) == 1 else 'were'} not run."
+    return words[0].upper() + words[1:] if names else ""
 
 
 def _all_hold(outcomes: Sequence[Outcome], only_run: bool) -> str:

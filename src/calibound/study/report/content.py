@@ -165,7 +165,7 @@ def _run_facts(run: Run) -> dict[str, Any]:
         "commit": re.sub(r"(?<=^\w{12})\w+", "", provenance["commit"] or ""),
         "processor": provenance["hardware"]["processor"],
         "versions": [f"{name} {version}" for name, version in provenance["versions"].items()],
-        "cpu_minutes": number(run.fits["seconds"].sum() / 60, 1),
+        "cpu_seconds": number(run.fits["seconds"].sum(), 1),
         "datasets": list(run.datasets),
         "models": [
             {

@@ -20,12 +20,10 @@ def verdicts(assessment: Assessment) -> Table:
         (f.claim.number, f.claim.source, f.claim.statement, f.verdict, _where_run(f))
         for f in assessment.findings
     ]
-    return table(
-        "The claims, in our words, and their verdicts. Where a claim was tested only in part, the "
-        "last column has the verdict on that part.",
-        "No.#|Source|Claim~|Verdict|As far as tested",
-        rows,
-    )
+    caption = "The claims, in our words, and their verdicts."
+    if any(row[-1] for row in rows):
+        caption += " The last column judges the part of an open claim that could be tested."
+    return table(caption, "No.#|Source|Claim~|Verdict|As far as tested", rows)
 
 
 def _where_run(finding: Finding) -> str:
@@ -48,7 +46,7 @@ def _measured(outcomes: Iterable[Outcome]) -> list[tuple[str, ...]]:
             comparison.statistic,
         )
         claimed = f"{comparison.side} {comparison.threshold:g}"
-        result = "context" if comparison.role == "context" else outcome.result
+        result = outcome.result if outcome.counts else "not counted"
         rows.append(
             (statistic, comparison.reading, number(estimate), span(low, high), claimed, result)
         )

@@ -37,13 +37,17 @@ class Table:
 
 
 def table(caption: str, columns: str, rows: Iterable[Sequence[object]]) -> Table:
-    """Build a table from headings such as "Model|Rows#|Note~": # marks numbers, and ~ prose."""
-    headings = columns.split("|")
+    """Build a table from headings such as "Model|Rows#|Note~": # marks numbers, and ~ prose.
+
+    A column with nothing in it is left out.
+    """
+    cells = [[printable(cell) for cell in row] for row in rows]
+    kept = {i: name for i, name in enumerate(columns.split("|")) if any(row[i] for row in cells)}
     return Table(
         printable(caption),
-        [heading.rstrip("#~") for heading in headings],
-        [_KINDS.get(heading[-1], "label") for heading in headings],
-        [[printable(cell) for cell in row] for row in rows],
+        [heading.rstrip("#~") for heading in kept.values()],
+        [_KINDS.get(heading[-1], "label") for heading in kept.values()],
+        [[row[i] for i in kept] for row in cells],
     )
 
 

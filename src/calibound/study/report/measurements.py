@@ -117,10 +117,10 @@ def bounds(promises: pd.DataFrame) -> Table:
         for row in summary.sort_values(["bound", "samples_needed"], key=_rank).to_dict("records")
     ]
     return table(
-        "What the bounds promise on the test sets: medians over the categories. The ratio is "
-        "epsilon over the dispersion, where the bound is not vacuous. "
+        "What the bounds promise on the test sets: medians over the categories. Epsilon is "
+        "divided by the dispersion only where the bound is not vacuous. "
         f"The rows needed are for epsilon {EPSILON}.",
-        "Bound~|Method|Kind|Vacuous#|Epsilon#|Ratio#|Rows needed#",
+        "Bound~|Method|Kind|Vacuous#|Epsilon#|Over dispersion#|Rows needed#",
         rows,
     )
 
