@@ -61,7 +61,7 @@ def analyse(found: Observations, settings: Settings) -> Audit:
         pairs=pairs,
         to_decide=to_decide,
         to_measure=to_measure,
-        notes=(*data.notes, *_warnings(label, level, settings, len(gaps), pairs)),
+        notes=(*data.notes, *_warnings(counts, settings, len(gaps), pairs)),
     )
 
 
@@ -193,15 +193,24 @@ def _need(categories: list[Category], more: list[int | None], rows: int, alpha: 
     return need
 
 
-def _warnings(
-    label: NDArray[np.int8], level: NDArray[np.integer], settings: Settings, gaps: int, pairs: int
-) -> list[str]:
+def _warnings(counts: Tally, settings: Settings, gaps: int, pairs: int) -> list[str]:
+    n, positives = (
+        table[counts.groupings[0]].sum(axis=0) for table in (counts.n, counts.positives)
+    )
+    rate = positives.sum() / n.sum()
     notes = []
-    if label.min() == label.max():
-        notes.append(f"Every label is {'positive' if label[0] else 'negative'}.")
-    if not settings.bins and level.min() == level.max():
+    if rate in (0, 1):
+        notes.append(f"Every label is {'positive' if rate else 'negative'}.")
+    if not settings.bins and not n.all():
         advice = "" if settings.threshold is None else " Check --threshold against the scores."
-        notes.append(f"Every row is predicted {'positive' if level[0] else 'negative'}.{advice}")
+        notes.append(f"Every row is predicted {'positive' if n[1] else 'negative'}.{advice}")
+    # The trend of labels over levels, against three of its standard deviations under no trend.
+    level = np.arange(len(n)) - np.average(np.arange(len(n)), weights=n)
+    if level @ positives < -3 * math.sqrt(rate * (1 - rate) * (n @ level**2)) - 1e-6:
+        notes.append(
+            "Positive labels are rarer where the model predicts them. Check that its output is "
+            "about the label that --positive names."
+        )
     if settings.delta > 0.5:
         notes.append("--delta is the chance of being wrong. For 95% confidence, give 0.05.")
     if gaps < pairs:

@@ -32,7 +32,7 @@ def observe(
     if data is not None and _names(data) is None:
         raise InputError(
             f"The first argument must be a data frame or a dict of columns, not a "
-            f"{type(data).__name__}. Pass arrays by keyword: label=, prediction=, groups=."
+            f"{type(data).__name__}. Read a file first, and pass arrays by keyword."
         )
     output = ("score", score) if prediction is None else ("prediction", prediction)
     given = [_resolve(data, "label", label), _resolve(data, *output), *_groups(data, groups)]

@@ -122,9 +122,11 @@ def find_columns(name: str, names: Sequence[str], source: str) -> list[int]:
     folded = {fold_name(other): other for other in names}
     close = get_close_matches(fold_name(name), folded, n=1)
     guess = f" Did you mean {quoted(folded[close[0]])}?" if close else ""
+    numbers = any(re.fullmatch(r"[-+]?[\d.,]+", other) for other in names)
     raise InputError(
         f"{source} has no column {quoted(name)}.{guess} "
         f"Its columns are {listed(map(quoted, names), most=100)}."
+        f"{' If those are values, add a header row.' if numbers else ''}"
     )
 
 

@@ -57,6 +57,11 @@ def propose(
     if group is None:
         group, guesses["group"] = _guess_group(table, [name for name in free if name != label])
     table.check_distinct([label, group])
+    if all(fold(name) in map(fold, table.column(name).values) for name in (label, group)):
+        raise InputError(
+            f"The first row holds {quoted(label)} and {quoted(group)}, as the rows below it do. "
+            "Add a header row that names the columns."
+        )
     rows = clean_rows(
         table.column(label),
         [table.column(group)],
