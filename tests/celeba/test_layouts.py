@@ -182,4 +182,4 @@ def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
     with pytest.raises(
         InputError, match=r"lacks a_module_that_is_absent.*pip install .*\[celeba\]"
     ):
-        describe("download")
+        source.require_extra()

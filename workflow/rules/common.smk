@@ -32,7 +32,12 @@ def current_study():
     folders = [Path.cwd(), Path(workflow.workdir_init)]
     folders += [Path(file).parent for file in workflow.configfiles]
     try:
-        study = design_study(load_config(config, folders=folders))
+        settings = load_config(config, folders=folders)
+        if settings.celeba and not USES_CONDA:
+            from calibound.data.celeba.source import require_extra
+
+            require_extra()
+        study = design_study(settings)
     except (calibound.InputError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(2)
@@ -46,14 +51,13 @@ def command(wildcards, input):
     Snakemake does not track a parameter whose function takes `input`, so moving the installation
     reruns nothing.
     """
-    methods = {method.name for method in workflow.deployment_settings.deployment_method}
     launcher = Path(calibound.__file__).with_name("launch.py")
-    return shlex.join(["python" if "CONDA" in methods else sys.executable, "-P", str(launcher)])
+    return shlex.join(["python" if USES_CONDA else sys.executable, "-P", str(launcher)])
 
 
+USES_CONDA = any(way.name == "CONDA" for way in workflow.deployment_settings.deployment_method)
 STUDY = current_study()
 CONFIG = STUDY.config
-CALIBOUND = command(None, None)
 TASKS = {task.key: task for task in STUDY.tasks}
 FIGURES = {CONFIG.figure_of(name): name for name in CONFIG.selected()}
 

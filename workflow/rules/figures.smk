@@ -13,6 +13,7 @@ rule figure:
         pdf="results/figures/{figure}.pdf",
         png=report(
             "results/figures/{figure}.png",
+            caption="../report/experiment.rst",
             category="Experiments",
             labels=lambda wildcards: {
                 "figure": wildcards.figure,

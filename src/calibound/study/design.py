@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel
 
@@ -26,6 +26,14 @@ class Study(BaseModel, frozen=True):
     config: Config
     datasets: dict[str, Description]
     tasks: list[Task]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read the file that the workflow wrote for a study."""
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValueError:
+            raise InputError(f"{path} is damaged. Delete it and run again.") from None
 
     def folder_of(self, dataset: str) -> str:
         """Name the folder of a prepared dataset, which changes when the dataset does."""

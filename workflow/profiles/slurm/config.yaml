@@ -13,7 +13,7 @@ slurm-status-command: squeue
 #   slurm_account: my-account
 #   slurm_partition: my-partition
 # set-resources:
-#   embed:
+#   celeba_embed:
 #     slurm_partition: my-gpu-partition
 #   train_gpu:
 #     slurm_partition: my-gpu-partition

@@ -14,7 +14,6 @@ CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
 def main(
-    context: typer.Context,
     resume: Annotated[
         bool, typer.Option("--resume", help="First remove the lock that a killed run left.")
     ] = False,
@@ -24,11 +23,11 @@ def main(
     For example: -d DIR, --cores N (default: all), --config repeats=2, --configfile FILE,
     --profile slurm, --dry-run.
     """
-    arguments = _with_bundled_profile(context.args)
-    # An explicit --cores comes later, and so wins.
+    # Typer would drop the "--" that ends a list of values.
+    arguments = _with_bundled_profile([word for word in sys.argv[2:] if word != "--resume"])
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(bundled("workflow/Snakefile"))]
-    cores = [] if any(a.startswith(("--profile", "--executor")) for a in arguments) else ["all"]
-    command += [f"--cores={count}" for count in cores]
+    if not any(word.startswith(("--profile", "--executor")) for word in arguments):
+        command.append("--cores=all")  # one that the user gives comes later, and so wins
     if resume and (code := subprocess.call([*command, "--unlock", *arguments])):
         raise typer.Exit(code)
     os.execv(sys.executable, [*command, *arguments])

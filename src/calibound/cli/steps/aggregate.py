@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from calibound.errors import InputError
-
 Output = Annotated[Path, typer.Option(help="A file to write.")]
 
 
@@ -20,8 +18,5 @@ def main(
     from calibound.study.aggregate import aggregate
     from calibound.study.design import Study
 
-    try:
-        study = Study.model_validate_json(specification.read_bytes())
-    except ValueError:
-        raise InputError(f"{specification} is damaged. Delete it and run again.") from None
+    study = Study.read(specification)
     aggregate(study, specification.parent.parent, errors=errors, fits=fits, provenance=provenance)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from calibound.errors import InputError
 from calibound.files import write_text
 
 
@@ -24,10 +23,7 @@ def main(
     from calibound.study.results import open_run
 
     run, folder = open_run(provenance.parent), specification.parent.parent
-    try:
-        study = Study.model_validate_json(specification.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{specification} is not a study's file.") from error
+    study = Study.read(specification)
     share_compiled_code(folder)
     datasets = {
         name: open_dataset(folder / "datasets" / study.folder_of(name)) for name in study.datasets

@@ -33,7 +33,6 @@ def require_extra() -> None:
 
 def describe(celeba: str, settings: EmbeddingSettings) -> Description:
     """Describe the dataset that a folder, or `download`, will give; check what is quick."""
-    require_extra()
     origin = locate_weights(settings.backbone, settings.weights)
     if celeba == DOWNLOAD:
         rows, male, attributes = official.IMAGES, official.MALE, official.ATTRIBUTES.split()

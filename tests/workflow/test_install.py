@@ -1,0 +1,62 @@
+"""Installed copies, in a new environment outside the checkout and without torch."""
+
+import json
+import subprocess
+import sys
+import venv
+
+import pytest
+from workflow_harness import ROOT, with_mounts
+
+
+def pip(python, *arguments):
+    pins = ROOT / "envs/requirements.txt"
+    command = [python, "-m", "pip", "install", "--quiet", "--no-compile", "--constraint", pins]
+    subprocess.run([*command, *arguments], check=True, capture_output=True)
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed here")
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder / "dist", ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    venv.create(folder / "venv", with_pip=True)
+    python = folder / "venv/bin/python"
+    pip(python, *folder.glob("dist/*.whl"))
+    assert subprocess.run([python, "-c", "import torch"], capture_output=True).returncode
+    return python
+
+
+def test_a_wheel_builds_everything(python, workflow, undisturbed):
+    workflow.use_calibound(python)
+    workflow.run("-d", "out", target=None)
+    results = workflow.folder / "out/results"
+    assert (results / "tables/errors.csv").read_bytes() == undisturbed
+    assert (results / "figures/figure2.png").stat().st_size > 10_000
+    assert (results / "report.pdf").stat().st_size > 10_000
+
+
+def test_a_read_only_installation_keeps_compiled_code_with_the_run(python, workflow):
+    lock = 'mount --bind "$1" "$1" && mount -o remount,ro,bind "$1"'
+    workflow.prefix = with_mounts(lock, python.parents[1])
+    del workflow.environment["NUMBA_CACHE_DIR"]
+    workflow.configure(models=["rbf_svm"])
+    workflow.use_calibound(python)
+    workflow.run()
+    assert workflow.errors.count(b",rbf_svm,") == 32
+    assert list(workflow.folder.glob("results/work/compiled/**/*.nbi"))
+
+    # As a library, with no folder for a cache at all, it compiles in memory.
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(python.parents[1]))
+    use = "from calibound.models.rbf_svm import RbfSVM; print(RbfSVM().fit([[0], [1]], [0, 1]).n_iter_)"
+    command = [*workflow.prefix, python, "-c", use]
+    assert subprocess.check_output(command, env=workflow.environment | nowhere) == b"1\n"
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+def test_an_installation_from_git_draws_and_records_its_commit(python, workflow):
+    pip(python, "--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}")
+    workflow.use_calibound(python)
+    workflow.run(target="results/figures/figure2.png")
+    commit = json.loads((workflow.folder / "results/provenance.json").read_text())["commit"]
+    assert subprocess.check_output(["git", "cat-file", "-t", commit], cwd=ROOT) == b"commit\n"
