@@ -8,6 +8,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterable
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -30,6 +31,7 @@ SYSTEMS = [
 SECTIONS = {
     model.__name__: model for model in (Config, Experiment, Model, OwnTable, EmbeddingSettings)
 }
+requires = cache(metadata.requires)
 
 
 def closure(requirements: Iterable[str]) -> set[str]:
@@ -44,7 +46,7 @@ def closure(requirements: Iterable[str]) -> set[str]:
                 continue
             seen.add((name, extra))
             where = {"extra": extra, "python_version": PYTHON, "python_full_version": f"{PYTHON}.9"}
-            for needed in map(Requirement, metadata.requires(name) or []):
+            for needed in map(Requirement, requires(name) or []):
                 marker = needed.marker
                 if marker is None or all(marker.evaluate(where | system) for system in SYSTEMS):
                     waiting.append(needed)

@@ -48,7 +48,7 @@ def test_a_read_only_installation_keeps_compiled_code_with_the_run(python, workf
 
     # As a library, with no folder for a cache at all, it compiles in memory.
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(python.parents[1]))
-    use = "from calibound.models.rbf_svm import RbfSVM; print(RbfSVM().fit([[0], [1]], [0, 1]).n_iter_)"
+    use = "from calibound.models.rbf_svm import *; print(RbfSVM().fit([[0], [1]], [0, 1]).n_iter_)"
     command = [*workflow.prefix, python, "-c", use]
     assert subprocess.check_output(command, env=workflow.environment | nowhere) == b"1\n"
 
