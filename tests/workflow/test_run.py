@@ -69,7 +69,7 @@ def test_more_repeats_and_models_keep_finished_shards(workflow, undisturbed):
     # Going back needs no training, and no memory of the earlier runs.
     shutil.rmtree(workflow.folder / ".snakemake")
     workflow.configure(repeats=1, splits_per_job=3, models=["linear_svm"])
-    workflow.run("--until", "aggregate", target=None)
+    workflow.run()
     assert (workflow.shards, workflow.errors) == (grown, one_repeat)
 
 

@@ -67,7 +67,7 @@ STUDY_FILE = f"{WORK}/study/{STUDY.key}.json"
 ERRORS = "results/tables/errors.csv"
 FITS = "results/tables/fits.csv"
 PROVENANCE = "results/provenance.json"
-TARGETS = [STUDY_FILE, ERRORS, FITS, PROVENANCE]  # each rule file adds its own
+TARGETS = [ERRORS, FITS, PROVENANCE]  # each rule file adds its own
 TRAINING_ENVIRONMENT = f"../../envs/{'celeba' if 'celeba' in STUDY.datasets else 'calibound'}.yaml"
 
 
@@ -79,6 +79,19 @@ def one_of(names):
 def code(*modules):
     """List the source files behind modules of calibound. As inputs, they make an edit rerun."""
     return [str(path) for path in source_files(*(f"calibound.{name}" for name in modules))]
+
+
+def records_began():
+    """Name a file as old as Snakemake's records.
+
+    Without those, Snakemake cannot tell that settings changed. An output that has this as an input
+    is rebuilt once after .snakemake/ was deleted.
+    """
+    stamp = Path(".snakemake/calibound").absolute()
+    if not stamp.exists():
+        stamp.parent.mkdir(exist_ok=True)
+        stamp.touch()
+    return str(stamp)
 
 
 def growing(amount):

@@ -41,6 +41,7 @@ rule ground_truth:
     """Measure |c - c_hat| on distributions whose true error is known."""
     input:
         code=code("study.ground_truth"),
+        records=records_began(),
     output:
         table="results/tables/ground_truth.csv",
     log:

@@ -27,7 +27,7 @@ rule specify_task:
 
 
 rule specify_study:
-    """Write down the study, in place of any earlier one."""
+    """Write down the study, for the steps that follow training."""
     output:
         study=STUDY_FILE,
     log:
@@ -45,7 +45,7 @@ rule specify_study:
     message:
         "Specifying the study"
     shell:
-        "{params.calibound} step record {output.study:q} {params.content:q} --alone 2> {log:q}"
+        "{params.calibound} step record {output.study:q} {params.content:q} 2> {log:q}"
 
 
 rule train:
@@ -97,6 +97,7 @@ rule aggregate:
         study=STUDY_FILE,
         shards=[] if workflow.remote_exec else all_shards(),
         code=code("study.aggregate"),
+        records=records_began(),
     output:
         errors=ERRORS,
         fits=FITS,
