@@ -1,0 +1,36 @@
+"""A small run stored in format 1. Never regenerate it: every later version must open it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from calibound.data.catalog import TABLES
+from calibound.plots.scatter import draw_experiment
+from calibound.study.design import design_study
+from calibound.study.loading import load_config
+from calibound.study.results import open_run
+from calibound.study.train import train
+
+STORED = Path(__file__).with_name("stored_run")
+
+
+def test_it_opens_whole_and_draws(tmp_path):
+    run = open_run(STORED)
+    assert run.provenance["format_version"] == 1
+    assert (len(run.errors), len(run.fits), run.config.repeats) == (96, 24, 2)
+    assert run.config.selected()["compas_sex"].sizes == [20, 80]
+    assert all(len(run.table(name)) for name in ("bounds", "random_labels", "ground_truth"))
+    draw_experiment(run, "compas_sex", tmp_path / "figure.svg")
+    drawn = (tmp_path / "figure.svg").read_text()
+    for words in "Female, predicted to reoffend", "2 repeats of 4 pairs", "not drawn: 0 of 96":
+        assert words in drawn
+
+
+def test_its_provenance_is_enough_to_run_it_again(raw_data):
+    settings = json.loads((STORED / "provenance.json").read_text())["config"]
+    linear = design_study(load_config(settings)).tasks[0]
+    dataset = TABLES["compas"].load([raw_data / "compas-scores-two-years.csv"])
+    again = {(r["z1"], r["z2"], r["repeat"]): r["n"] for r in train(linear, dataset, range(8))}
+    stored = open_run(STORED).errors.query("model == 'linear_svm'")
+    assert np.ravel([again[key] for key in sorted(again)]).tolist() == stored["n"].tolist()
