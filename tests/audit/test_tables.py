@@ -196,6 +196,7 @@ def test_options_settle_what_a_file_cannot(save, audited, refused):
         (["1,234", "0.5"], "\t", None, [1234, 0.5]),
         (["1.234,5", "1\xa0000"], ";", None, [1234.5, 1000]),
         (["\N{MINUS SIGN}1,5E-3", "?"], ";", None, [-0.0015, np.nan]),
+        (["(1,5)", "2-", "-"], ";", None, [-1.5, -2, np.nan]),
         (["7%", "0"], ";", None, [0.07, 0]),
     ],
 )

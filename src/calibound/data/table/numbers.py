@@ -17,6 +17,7 @@ from calibound.text import quoted
 _MISSING = f"^({'|'.join(map(re.escape, sorted(MISSING_WORDS)))})$"
 # A whole number with one separator of thousands, or else a number with three decimals.
 _AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_ACCOUNTING = r"^\((\d[^()]*)\)$|^(\d[^-]*)-$"  # (12) and 12- are -12
 _MARKS = {".": "point", ",": "comma"}
 
 
@@ -59,12 +60,14 @@ def parse_numbers(
 
 
 def _plain(chunk: Any) -> Any:
-    """Remove spaces, and turn typographic signs and digits into ASCII."""
+    """Remove spaces, and write signs and digits in plain ASCII."""
     if not pc.all(pc.string_is_ascii(chunk)).as_py():
         texts = (unicodedata.normalize("NFKC", text) for text in chunk.to_pylist())
         signs = {0x2212: "-", 0x2013: "-", 0x2014: "-", 0x2019: "'"}
         chunk = pa.array([text.translate(signs) for text in texts], pa.string())
     trimmed = pc.ascii_trim_whitespace(chunk)
+    if any(pc.any(pc.ends_with(trimmed, end)).as_py() for end in ")-"):
+        trimmed = pc.replace_substring_regex(trimmed, _ACCOUNTING, r"-\1\2")
     return chunk if trimmed.equals(chunk) else trimmed
 
 

@@ -1,0 +1,46 @@
+"""The manual's examples run, and print what the pages show."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import yaml
+from docs_examples import run_examples
+
+from calibound.study.design import design_study
+from calibound.study.loading import load_config
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def test_the_audit_page(tmp_path, raw_data):
+    shutil.copy(raw_data / "compas-scores-two-years.csv", tmp_path)
+    page = DOCS / "audit.md"
+    printed = run_examples(page, tmp_path, exit_codes=(0, 1))
+    for block, output in zip(blocks(page, "console"), printed, strict=True):
+        shown = block.replace("\\\n", "").split("\n", 1)[1]
+        for part in shown.split("...\n"):
+            assert part in output
+    assert (tmp_path / "audit.png").exists()
+
+
+def test_the_walk_through_runs_the_workflow(tmp_path):
+    page = DOCS / "own-study.md"
+    run_examples(page, tmp_path)
+    written, forest = blocks(page, "yaml")
+    assert written in (tmp_path / "diabetes.yaml").read_text()
+
+    results = tmp_path / "diabetes-study/results"
+    assert (results / "figures/my_diabetes_sex.pdf").exists()
+    assert (results / "report.pdf").exists()
+    fits = pd.read_csv(results / "tables/errors.csv").groupby(["z1", "z2", "repeat"])
+    assert len(fits) == 4 * 4 * 2
+    assert (fits.n.sum() + fits.train_size.first() == 442).all()
+
+    config = load_config(tmp_path / "diabetes.yaml", yaml.safe_load(forest), folders=[tmp_path])
+    assert [task.model for task in design_study(config).tasks] == ["logistic", "forest"]
