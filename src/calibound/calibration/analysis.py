@@ -18,7 +18,7 @@ from calibound.calibration.labels import Coding, code_labels, code_predictions, 
 from calibound.calibration.settings import Settings
 from calibound.calibration.tally import Tally, tally
 from calibound.errors import InputError
-from calibound.text import quoted
+from calibound.text import counted, quoted
 
 
 def analyse(found: Observations, settings: Settings) -> Audit:
@@ -110,8 +110,8 @@ def _levels(
         )
     bins = np.searchsorted(_edges(settings.bins)[1:-1].astype(score.dtype), score, side="right")
     return bins, (
-        f"{name} is the probability of the positive label, in {settings.bins} equal bins that "
-        "hold their lower edge (the last also holds 1)"
+        f"{name} is the probability of the positive label, in {counted(settings.bins, 'bin')} "
+        "of equal width; a score on an edge goes to the higher bin"
     )
 
 

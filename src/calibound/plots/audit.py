@@ -3,11 +3,9 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -16,8 +14,9 @@ from matplotlib.patches import Patch
 from calibound.calibration.findings import Audit, Category, Verdict
 from calibound.calibration.wording import columns_of, confidence
 from calibound.errors import InputError
+from calibound.plots.lettering import legible
 from calibound.plots.style import COLOURS, PAGE_WIDTH, drawing
-from calibound.text import printable, quoted
+from calibound.text import quoted
 
 _SUFFIXES = (".pdf", ".png", ".svg")
 _MOST_LINES, _MOST_PANELS, _PANELS_ACROSS = 80, 32, 4
@@ -51,8 +50,8 @@ def plot_audit(audit: Audit, path: Path | str) -> None:
     )
     if len(shown) < len(groups):
         caption += (
-            f" Only {len(shown)} of the {len(groups):,} groups are drawn: any outside the "
-            "tolerance, then the largest."
+            f" Only {len(shown)} of the {len(groups):,} groups are drawn, the largest first"
+            f"{' among those outside the tolerance' if audit.outside else ''}."
         )
     with drawing(Path(path), size=(PAGE_WIDTH, height + 1.7)) as figure:
         (_draw_bins if binned else _draw_labels)(figure, shown, audit.settings.tolerance)
@@ -61,7 +60,7 @@ def plot_audit(audit: Audit, path: Path | str) -> None:
             x=0.01,
             ha="left",
         )
-        caption = textwrap.fill(_legible(caption, 600), 135)
+        caption = textwrap.fill(legible(caption, 600), 135)
         figure.supxlabel(caption, x=0.01, ha="left", fontsize=7, color="0.3")
         if audit.settings.tolerance is not None:
             _add_legend(figure, audit.settings.tolerance)
@@ -141,18 +140,6 @@ def _add_legend(figure: Figure, tolerance: float) -> None:
 def _name(category: Category, width: int) -> str:
     if len(category.group) > 1:
         each = max(8, width // len(category.group))
-        return ", ".join(_legible(value, each) for value in category.group.values())
+        return ", ".join(legible(value, each) for value in category.group.values())
     ((column, value),) = category.group.items()
-    return f"{_legible(column, width // 3)} = {_legible(value, 2 * width // 3)}"
-
-
-def _legible(text: str, width: int) -> str:
-    """Spell out the letters that the font lacks, which would all be drawn as the same box."""
-    letters = (x if ord(x) in _glyphs() else ascii(x)[1:-1] for x in printable(text))
-    return printable("".join(letters), width)
-
-
-@cache
-def _glyphs() -> frozenset[int]:
-    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    return frozenset(font.get_charmap())
+    return f"{legible(column, width // 3)} = {legible(value, 2 * width // 3)}"
