@@ -1,5 +1,6 @@
 """Text for people to read, in which a user's own values stay plain text."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -9,6 +10,7 @@ from rich.cells import cell_len
 # Control codes move a terminal's cursor, and these marks reorder the text around them.
 _HIDDEN_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _DIRECTION_MARKS = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def printable(value: object, width: int | None = None) -> str:
@@ -24,6 +26,21 @@ def printable(value: object, width: int | None = None) -> str:
 
 def _is_hidden(letter: str) -> bool:
     return unicodedata.category(letter) in _HIDDEN_CATEGORIES or ord(letter) in _DIRECTION_MARKS
+
+
+def shielded(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _is_formula(text) else text
+
+
+def unshielded(text: str) -> str:
+    """Undo `shielded`."""
+    return text.removeprefix("'") if _is_formula(text) else text
+
+
+def _is_formula(text: str) -> bool:
+    bare = text.lstrip("'")  # so that text which already has an apostrophe gets it back
+    return bare.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(bare)
 
 
 def quoted(value: object) -> str:

@@ -1,6 +1,8 @@
 import json
 import shutil
 import tempfile
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibound import InputError
+from calibound.plots.scatter import draw_experiment
 from calibound.study.aggregate import aggregate
-from calibound.study.design import design_study
+from calibound.study.design import Study, design_study
 from calibound.study.loading import load_config
 from calibound.study.results import open_run
 from calibound.study.shards import Shard, plan_shards, shard_name
@@ -39,7 +42,11 @@ def study():
 
 @pytest.fixture
 def shards(study, tmp_path):
-    """Made-up shards, the first model's first."""
+    return make_up_shards(study, tmp_path)
+
+
+def make_up_shards(study, tmp_path):
+    """Return their paths, the first model's first."""
     paths = []
     for task in study.tasks:
         for path, numbers in study.shards(tmp_path / "shards", task).items():
@@ -71,6 +78,20 @@ def test_tables_of_a_case_worked_by_hand(study, shards, tmp_path):
         "compas_sex,linear_svm,t,20,1280,0,1300,10,Female,1,0,0,0.0,",
     ]
     assert run.fits["accuracy"].tolist() == [0.6] * 90
+
+
+@pytest.mark.parametrize("groups", [("=1+1", "'=1+1"), ("NA", "-1"), ("女", "男")])
+def test_any_group_names_come_back_and_stay_text(study, tmp_path, groups):
+    config = study.config.model_dump()
+    config["definitions"]["experiments"]["compas_sex"]["groups"] = groups
+    tasks = [replace(task, groups=groups) for task in study.tasks]
+    renamed = Study(config=config, datasets=study.datasets, tasks=tasks)
+    make_up_shards(renamed, tmp_path)
+    run = gather(renamed, tmp_path)
+    assert tuple(run.errors["group"].unique()) == groups
+    assert ",=" not in (tmp_path / "tables/errors.csv").read_text()
+    with warnings.catch_warnings(action="error"):  # matplotlib warns of letters that it lacks
+        draw_experiment(run, "compas_sex", tmp_path / "figure.png")
 
 
 def test_every_unusable_shard_is_named_and_set_aside(study, shards, tmp_path):

@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pytest
 from workflow_harness import ERRORS, ROOT, Workflow
 
 from calibound.data.catalog import RAW_FILES
@@ -123,3 +124,13 @@ use rule * from study as study_*
     workflow.run(target="inner/results/figures/figure2.pdf")
     assert (workflow.folder / "inner" / ERRORS).read_bytes() == undisturbed
     assert "inner/results/report.pdf" in workflow.run("--dry-run", target="study_all")
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "No such file"), ("a: [", "not valid YAML")])
+def test_a_bad_configuration_file_gets_one_message(workflow, content, cause):
+    if content:
+        (workflow.folder / "bad.yaml").write_text(content)
+    workflow.use_calibound()
+    (line,) = workflow.run("--configfile", "bad.yaml", succeeds=False).splitlines()
+    assert cause in line
+    assert "bad.yaml" in line

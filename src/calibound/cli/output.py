@@ -5,7 +5,6 @@ import io
 import json
 import math
 import os
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
@@ -15,7 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from calibound.files import write_text
-from calibound.text import printable
+from calibound.text import printable, shielded
 
 
 class Format(StrEnum):
@@ -27,8 +26,6 @@ class Format(StrEnum):
 FormatOption = Annotated[
     Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
 ]
-
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def as_json(data: object) -> str:
@@ -87,10 +84,4 @@ def _cell(value: object) -> object:
     value = _plain(value)
     if isinstance(value, bool):
         return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    # A spreadsheet runs a cell that starts like a formula; an apostrophe keeps it text.
-    if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text):
-        return f"'{text}"
-    return text
+    return shielded(printable(value)) if isinstance(value, str) else value

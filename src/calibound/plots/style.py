@@ -8,9 +8,11 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from calibound.errors import InputError
 from calibound.files import atomic
+from calibound.plots.lettering import legible
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#009E73", "#E69F00", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#999999")
@@ -54,6 +56,8 @@ def drawing(*paths: Path, size: tuple[float, float]) -> Iterator[Figure]:
     with mpl.rc_context(_SETTINGS):
         figure = Figure(figsize=size)
         yield figure
+        for text in figure.findobj(Text):
+            text.set_text("\n".join(map(legible, text.get_text().split("\n"))))
         for path in paths:
             with atomic(path) as temporary:
                 figure.savefig(temporary, metadata=_METADATA[path.suffix.lower()])

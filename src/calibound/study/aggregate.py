@@ -20,6 +20,7 @@ from calibound.study.environment import environment
 from calibound.study.shards import BadShard, read_shard
 from calibound.study.tasks import Task
 from calibound.study.train import Record
+from calibound.text import shielded
 
 FORMAT_VERSION = 1
 FIT_KEY = ("experiment", "model", "target", "z1", "z2", "repeat", "train_size")
@@ -97,18 +98,18 @@ def _refuse(faults: dict[Path, BadShard]) -> None:
 
 def _key(task: Task, record: Record) -> tuple[Any, ...]:
     place = record["z1"], record["z2"], record["repeat"], record["train_size"]
-    return task.experiment, task.model, record["target"], *place
+    return task.experiment, task.model, shielded(record["target"]), *place
 
 
 def _error_rows(found: Fits) -> Iterator[tuple[Any, ...]]:
     counts = [record["n"] for _, record in found], [record["positives"] for _, record in found]
     errors = calibration_error(np.arange(2), *counts).tolist()
     for (task, record), error in zip(found, errors, strict=True):
-        test_size = sum(map(sum, record["n"]))
+        test_size, groups = sum(map(sum, record["n"])), [shielded(name) for name in task.groups]
         for group, predicted in product(range(2), range(2)):
             n, positives = record["n"][group][predicted], record["positives"][group][predicted]
             measured = n, positives, n / test_size, error[group][predicted] if n else None
-            yield *_key(task, record), test_size, task.groups[group], predicted, *measured
+            yield *_key(task, record), test_size, groups[group], predicted, *measured
 
 
 def _fit_rows(found: Fits) -> Iterator[tuple[Any, ...]]:

@@ -19,7 +19,7 @@ def load_config(*layers: Mapping[str, Any] | Path, folders: Sequence[Path] = ())
     """
     settings: dict[str, Any] = {}
     for layer in bundled("config/config.yaml"), *layers:
-        settings = _merged(settings, _read(layer) if isinstance(layer, Path) else layer)
+        settings = _merged(settings, read_settings(layer) if isinstance(layer, Path) else layer)
     try:
         config = Config.model_validate(settings)
     except ValidationError as error:
@@ -29,11 +29,12 @@ def load_config(*layers: Mapping[str, Any] | Path, folders: Sequence[Path] = ())
     return _located(config, folders)
 
 
-def _read(path: Path) -> Mapping[str, Any]:
+def read_settings(path: Path) -> Mapping[str, Any]:
+    """Read one YAML or JSON file of settings."""
     try:
         settings = yaml.safe_load(path.read_bytes()) or {}
     except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{path} must hold 'key: value' lines.")
     return settings

@@ -1,7 +1,6 @@
 """Open a finished run: `results/`, or a stored one such as `results/reference/`."""
 
 import json
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +13,7 @@ from calibound.data.description import Description
 from calibound.errors import InputError
 from calibound.study.aggregate import ERROR_COLUMNS, FIT_COLUMNS, FORMAT_VERSION
 from calibound.study.config import Config
-
-_TEXT = ("experiment", "model", "target", "group")
+from calibound.study.csv_tables import read_table
 
 
 @dataclass(frozen=True)
@@ -40,18 +38,7 @@ class Run:
     def table(self, name: str) -> pd.DataFrame | None:
         """Read `tables/NAME.csv`, compressed or not. Return None if the run has no such table."""
         paths = [self.folder / "tables" / f"{name}{suffix}" for suffix in (".csv", ".csv.gz")]
-        for path in filter(Path.exists, paths):
-            try:
-                # Only an empty field is missing: a group may be called NA.
-                return pd.read_csv(
-                    path,
-                    dtype=dict.fromkeys(_TEXT, "str"),
-                    keep_default_na=False,
-                    na_values=[""],
-                )
-            except (EOFError, OSError, ValueError, zlib.error) as error:
-                raise InputError(f"{path} is damaged: {error}") from error
-        return None
+        return next(map(read_table, filter(Path.exists, paths)), None)
 
     def plotted(self, experiment: str) -> pd.DataFrame:
         """Select an experiment's rows of `errors` whose cells lie in its window."""

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -23,8 +24,13 @@ def main(
     For example: -d DIR, --cores N (default: all), --config repeats=2, --configfile FILE,
     --profile slurm, --dry-run.
     """
+    from calibound.study.loading import read_settings
+
     # Typer would drop the "--" that ends a list of values.
     arguments = _with_bundled_profile([word for word in sys.argv[2:] if word != "--resume"])
+    for option, name in pairwise(arguments):
+        if option in ("--configfile", "--configfiles"):
+            read_settings(Path(name))  # Snakemake would answer a bad file with a traceback
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(bundled("workflow/Snakefile"))]
     if not any(word.startswith(("--profile", "--executor")) for word in arguments):
         command.append("--cores=all")  # one that the user gives comes later, and so wins
@@ -40,7 +46,7 @@ def _with_bundled_profile(arguments: list[str]) -> list[str]:
         str(bundled("workflow/profiles/slurm"))
         if before == "--profile" and argument in names and not _own_profile(argument)
         else argument
-        for before, argument in zip(["", *arguments], arguments, strict=False)
+        for before, argument in pairwise(["", *arguments])
     ]
 
 

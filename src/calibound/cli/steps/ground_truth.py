@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from calibound.files import write_text
-
 
 def main(
     table: Annotated[Path, typer.Argument(help="The CSV file to write.")],
@@ -14,7 +12,7 @@ def main(
     seed: Annotated[int, typer.Option(min=0, help="The root of all randomness.")] = 0,
 ) -> None:
     """Measure |c - c_hat| on distributions whose true error is known."""
+    from calibound.study.csv_tables import write_table
     from calibound.study.ground_truth import ground_truth
 
-    found = ground_truth(repeats=repeats, seed=seed)
-    write_text(table, found.to_csv(index=False, lineterminator="\n"))
+    write_table(table, ground_truth(repeats=repeats, seed=seed))

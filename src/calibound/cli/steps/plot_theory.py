@@ -21,22 +21,17 @@ def main(
     outputs: Annotated[list[Path], typer.Argument(help="PDF, PNG or SVG files.")],
 ) -> None:
     """Draw a figure of the bounds from its table alone."""
-    import pandas as pd
-
     from calibound.plots.ground_truth import draw_ground_truth
     from calibound.plots.promises import draw_promises
     from calibound.plots.random_labels import draw_random_labels
+    from calibound.study.csv_tables import read_table
 
     draw = {
         Name.BOUNDS: draw_promises,
         Name.RANDOM_LABELS: draw_random_labels,
         Name.GROUND_TRUTH: draw_ground_truth,
     }[name]
-    try:
-        # Only an empty field is missing: a model or target may be called NA.
-        rows = pd.read_csv(table, keep_default_na=False, na_values=[""])
-    except (EOFError, ValueError) as error:
-        raise InputError(f"{table} is damaged: {error}") from error
+    rows = read_table(table)
     try:
         draw(rows, *outputs)
     except KeyError as error:

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from calibound.files import write_text
-
 
 def main(
     specification: Annotated[Path, typer.Argument(help="The study, in results/work/study/.")],
@@ -17,6 +15,7 @@ def main(
     """Refit the models for their norms and on random labels, and evaluate their bounds."""
     from calibound.data.dataset import open_dataset
     from calibound.study.compiled import share_compiled_code
+    from calibound.study.csv_tables import write_table
     from calibound.study.design import Study
     from calibound.study.promises import promises
     from calibound.study.random_labels import random_label_table
@@ -35,4 +34,4 @@ def main(
         if experiments[task.experiment].shows(sum(task.cells[0]) + study.others(task.experiment))
     ]
     for measure, path in (promises, bounds), (random_label_table, random_labels):
-        write_text(path, measure(run, plotted).to_csv(index=False, lineterminator="\n"))
+        write_table(path, measure(run, plotted))
