@@ -6,10 +6,13 @@ from sklearn.base import clone
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
+from calibound.data.dataset import Dataset
 from calibound.errors import InputError
 from calibound.models import dense_svm
 from calibound.models.dense_svm import DenseLinearSVM
 from calibound.models.linear_svm import LinearSVM
+from calibound.study.tasks import Task
+from calibound.study.train import train
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -65,8 +68,8 @@ def test_the_svm_agrees_with_that_of_tables_however_features_are_scaled(scale, s
 
 
 def test_the_svm_builds_one_hessian_for_all_targets(monkeypatch):
-    built, hessian = [], dense_svm._Hessian
-    monkeypatch.setattr(dense_svm, "_Hessian", lambda *a: built.append(a) or hessian(*a))
+    built, hessian = [], dense_svm.Hessian
+    monkeypatch.setattr(dense_svm, "Hessian", lambda *a: built.append(a) or hessian(*a))
     X, *targets = embeddings()
     DenseLinearSVM().fit_targets(X, targets)
     assert len(built) == 1
@@ -137,3 +140,80 @@ def test_bad_input_is_named(model):
     ]:
         with pytest.raises(InputError, match=words):
             model.fit_targets(features, [y, labels])
+
+
+@pytest.mark.parametrize("shape", [(450, 40), (60, 200)])
+def test_the_gpus_solver_finds_the_same_optimum(torch, monkeypatch, shape):
+    from calibound.models import hessian_gpu
+
+    X, *targets = embeddings(*shape)
+    expected = DenseLinearSVM().fit_targets(X, targets)
+    monkeypatch.setattr(hessian_gpu, "find_gpu", lambda name: torch.device("cpu"))
+    monkeypatch.setattr(hessian_gpu, "BLOCK", 50)
+    monkeypatch.delattr(dense_svm, "Hessian")
+    found = DenseLinearSVM(device="cuda").fit_targets(X, targets)
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.converged_
+        np.testing.assert_allclose(
+            ours.decision_function(X), theirs.decision_function(X), atol=1e-5
+        )
+
+
+def test_the_svm_leaves_only_apples_gpu_to_the_cpu(torch, monkeypatch):
+    X, y, _ = embeddings()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.mps, "is_available", lambda: True)
+    assert DenseLinearSVM(device="auto").fit(X, y).converged_
+    with pytest.raises(InputError, match="`device` is cuda, but"):
+        DenseLinearSVM(device="cuda").fit(X, y)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_stacked_networks_each_retrace_their_own_mlpclassifier(torch, net, monkeypatch, threads):
+    """The splits have short last batches, none, or less than one batch, and stop at other times."""
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)  # with 2, a GPU's products
+    X, *targets = embeddings(1000)
+    settings = {"alpha": 0.5, "tol": 0.01, "n_iter_no_change": 2, "max_iter": 20}
+    splits = [
+        (net(random_state=seed, together=3, **settings), X[rows], [y[rows] for y in targets])
+        for seed, rows in enumerate([slice(450), slice(400, 1000), slice(700, 830)])
+    ]
+    endings = set()
+    for (given, rows, labels), fits in zip(splits, net().fit_splits(splits), strict=True):
+        for ours, y in zip(fits, labels, strict=True):
+            batch = {"batch_size": min(200, len(y)), "random_state": given.random_state}
+            theirs = MLPClassifier((50,), **batch, **settings).fit(rows.astype(np.float64), y)
+            np.testing.assert_allclose(ours.loss_curve_, theirs.loss_curve_, rtol=1e-4)
+            np.testing.assert_allclose(ours.coefs_[0], theirs.coefs_[0], atol=1e-3)
+            assert np.array_equal(ours.predict(X), theirs.predict(X))
+            endings.add((ours.n_iter_, ours.converged_))
+    assert len(endings) > 2
+    assert {converged for _, converged in endings} == {True, False}
+
+
+def test_a_job_counts_the_same_when_it_stacks_its_splits(torch, monkeypatch):
+    from calibound.models import dense_net
+
+    X, smiling, hair = embeddings()
+    targets = {"smiling": smiling, "nobody": 0 * hair, "hair": hair}
+    dataset = Dataset(X, 40, targets, {"sex": np.resize(["Male", "Female"], len(X))})
+    heights, stack = [], dense_net.Stack
+    monkeypatch.setattr(dense_net, "Stack", lambda m, d: heights.append(len(m)) or stack(m, d))
+
+    def records(**stacking):
+        task = Task(
+            **dict.fromkeys(["experiment", "model", "dataset", "dataset_identity", "code"], "any"),
+            attribute="sex",
+            groups=("Male", "Female"),
+            cells=((20, 200), (50, 50)),
+            targets=tuple(targets),
+            standardize=False,
+            seed=0,
+            estimator="calibound.models.dense_net.DenseReluNet",
+            parameters={"hidden_units": 20, "max_iter": 9, "device": "cpu", "precision": "float32"}
+            | stacking,
+        )
+        return [record | {"seconds": 0} for record in train(task, dataset, range(4))]
+
+    assert records(together=3) == records()
+    assert heights == [6, 2] + [1] * 8

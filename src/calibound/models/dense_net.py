@@ -1,22 +1,24 @@
 """The ReLU network on wide, dense rows: torch, on a CPU or a GPU."""
 
-import math
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
-from torch.nn import functional
-from torch.optim.adam import adam
 
 from calibound.devices import PRECISIONS, choose_device, choose_precision
 from calibound.models.base import Matrix, Vector
 from calibound.models.dense import DenseClassifier
-from calibound.models.network import BETA_1, BETA_2, EPSILON, PROBABILITY_FLOOR, Network
+from calibound.models.dense_stack import Stack, forward, stacked
+from calibound.models.network import Network
+from calibound.models.schedule import Schedule
 
 PREDICTION_BLOCK = 2048
+SPLITS_ON_A_GPU = 4  # CelebA's largest need 3.5 GB there while they are joined
 
 
 @dataclass(kw_only=True, eq=False)
@@ -24,33 +26,64 @@ class DenseReluNet(DenseClassifier, Network):
     """`MLPClassifier((1000,))` for embeddings.
 
     `device` is auto, cpu, cuda or mps. `precision` is that of the two large products of a training
-    step: `auto` is bfloat16 on a CPU that has it, and otherwise float32, since on a GPU products
-    this small are not what a step waits for. Weights, Adam and predictions are always float32.
+    step: `auto` is bfloat16 on a CPU that has it, and otherwise float32. Weights, Adam and
+    predictions are always float32. `together` is how many splits have all their networks trained in
+    one stack. Unset, it is 4 on a GPU, and a CPU trains each network alone.
     """
 
     device: str = "auto"
     precision: str = "auto"
+    together: int | None = None
 
-    def _share(self, X: Matrix) -> Tensor:
+    def splits_at_once(self) -> int:
+        """Say how many splits `fit_splits` should be given."""
+        return self.together or (SPLITS_ON_A_GPU if self._stacks() else 1)
+
+    @classmethod
+    def fit_splits(
+        cls, splits: Iterable[tuple[Self, Matrix, Sequence[ArrayLike]]]
+    ) -> list[list[Self]]:
+        """Do `fit_targets` for estimators that differ only in their seeds, each on its own rows."""
+        fitted, members = [], []
+        blocks: list[Tensor] = []
+        for estimator, given, targets in splits:
+            X = estimator._matrix(given)
+            fitted.append([replace(estimator) for _ in targets])
+            first = sum(map(len, blocks))
+            for model, y in zip(fitted[-1], targets, strict=True):
+                members.append(_Member(model, first, model._begin(X, y)))
+            blocks.append(estimator._place(X))
+            del X, given  # so that the host holds one split's rows at a time
+        rows = blocks[0] if len(blocks) == 1 else torch.cat(blocks)
+        blocks.clear()
+        stacks = members and members[0].model._stacks()
+        for group in [members] if stacks else [[member] for member in members]:
+            _train(rows, group)
+        return fitted
+
+    def fit_targets(self, X: Matrix, targets: Sequence[ArrayLike]) -> list[Self]:
+        """Return one fitted copy for each array of labels, moving the rows only once."""
+        return self.fit_splits([(self, X, targets)])[0]
+
+    def _fit(self, X: Matrix, positive: NDArray[np.bool_]) -> None:
+        _train(self._place(X), [_Member(self, 0, positive)])
+
+    def _stacks(self) -> bool:
+        if self.together is not None:
+            self._require_positive("together")
+        return self.together is not None or choose_device(self.device).type != "cpu"
+
+    def _place(self, X: Matrix) -> Tensor:
         device = choose_device(self.device)
         precision = choose_precision(self.precision, device)
         if self.precision == "auto" and device.type != "cpu":
             precision = "float32"
         return _view(X).to(device, PRECISIONS[precision])
 
-    def _fit_shared(self, shared: Tensor, positive: NDArray[np.bool_]) -> None:
-        random = self._start(shared.shape[1])
-        training = _Training(self, shared, positive)
-        converged = self._train(len(shared), random, training.epoch)
-        self.coefs_ = [weights.cpu().numpy() for weights in training.weights]
-        self.intercepts_ = [biases.cpu().numpy() for biases in training.biases]
-        self.converged_ = converged
-
     def _scores(self, X: Matrix) -> Vector:
         device = choose_device(self.device)
-        weights, biases = _tensors(self.coefs_, device), _tensors(self.intercepts_, device)
-        blocks = torch.split(_view(X), PREDICTION_BLOCK)
-        scores = [_forward(block.to(device), weights, biases)[1] for block in blocks]
+        layers, blocks = stacked([self], device), torch.split(_view(X), PREDICTION_BLOCK)
+        scores = [forward(block.to(device).unsqueeze(0), *layers)[1][0] for block in blocks]
         return torch.cat(scores).cpu().numpy().astype(np.float64)
 
 
@@ -60,95 +93,62 @@ def _view(X: Matrix) -> Tensor:
         return torch.from_numpy(X)
 
 
-def _tensors(arrays: list[Vector], device: torch.device) -> list[Tensor]:
-    return [torch.as_tensor(array, dtype=torch.float32, device=device) for array in arrays]
+class _Member:
+    """One network of a stack, and what is left of its epoch. Its rows begin at `first`."""
 
-
-def _product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
-    """Multiply in the precision of `left`, and return float32."""
-    out = left.new_empty(len(left), right.shape[1], dtype=torch.float32) if out is None else out
-    if left.dtype != torch.float32:
-        return out.copy_(left @ right.to(left.dtype))
-    if left.is_cpu and torch.get_num_threads() == 1:
-        # Torch's BLAS is slower than NumPy's on AMD processors. With more threads, though, the two
-        # libraries' pools would compete.
-        np.matmul(left.numpy(), right.numpy(), out=out.numpy())
-        return out
-    return torch.mm(left, right, out=out)
-
-
-def _forward(rows: Tensor, weights: list[Tensor], biases: list[Tensor]) -> tuple[Tensor, Tensor]:
-    """Return the hidden units and the scores."""
-    hidden = _product(rows, weights[0]).add_(biases[0]).relu_()
-    return hidden, hidden @ weights[1][:, 0] + biases[1]
-
-
-class _Training:
-    """One fit's state on the device. Nothing waits for a GPU until an epoch's loss is read."""
-
-    def __init__(self, model: DenseReluNet, rows: Tensor, positive: NDArray[np.bool_]) -> None:
-        self.model, self.rows = model, rows
-        self.signs = torch.from_numpy(np.where(positive, 1, -1)).float().to(rows.device)
-        self.weights = _tensors(model.coefs_, rows.device)
-        self.biases = _tensors(model.intercepts_, rows.device)
-        self.slope = torch.empty_like(self.weights[0])
-        self.weights_adam, self.biases_adam = _Adam(self.weights), _Adam(self.biases)
-
-    def epoch(self, order: NDArray[np.intp]) -> float:
-        """Train on the rows in `order`, and return their mean penalised loss."""
-        batches = torch.split(torch.from_numpy(order).to(self.rows.device), self.model.batch_size)
-        losses = torch.stack([self._step(batch) for batch in batches])
-        self.weights_adam.erase_traces()
-        return float(losses.sum()) / len(order)
-
-    def _step(self, batch: Tensor) -> Tensor:
-        rows, signs = self.rows.index_select(0, batch), self.signs[batch]
-        hidden, scores = _forward(rows, self.weights, self.biases)
-        margins = signs * scores
-        loss = functional.softplus(-margins).clamp_(max=-math.log(PROBABILITY_FLOOR)).sum()
-        norm = sum(torch.dot(weights.view(-1), weights.view(-1)) for weights in self.weights)
-
-        errors = torch.sigmoid(-margins.clamp_(max=40)).mul_(signs).div_(-len(batch))
-        output_slope = torch.mv(hidden.T, errors).unsqueeze(1)
-        spread = hidden.sign_().mul_(errors.unsqueeze(1)).mul_(self.weights[1].T)
-        slopes = [_product(rows.T, spread, out=self.slope), output_slope]
-        rate, alpha = self.model.learning_rate_init, self.model.alpha
-        self.weights_adam.step(slopes, rate, penalty=alpha / len(batch))
-        self.biases_adam.step([spread.sum(0), errors.sum(0, keepdim=True)], rate, penalty=0)
-        return loss + alpha / 2 * norm
-
-
-class _Adam:
-    """Torch's fused Adam, with epsilon where scikit-learn puts it: before the bias correction."""
-
-    def __init__(self, values: list[Tensor]) -> None:
-        self.values, self.steps = values, 0
-        self.means = [torch.zeros_like(value) for value in values]
-        self.squares = [torch.zeros_like(value) for value in values]
-        self.counters = [value.new_zeros(()) for value in values]
-
-    def step(self, slopes: list[Tensor], rate: float, penalty: float) -> None:
-        self.steps += 1
-        adam(
-            self.values,
-            slopes,
-            self.means,
-            self.squares,
-            [],
-            self.counters,
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-            beta1=BETA_1,
-            beta2=BETA_2,
-            lr=rate,
-            weight_decay=penalty,
-            eps=EPSILON / math.sqrt(1 - BETA_2**self.steps),
+    def __init__(self, model: DenseReluNet, first: int, positive: NDArray[np.bool_]) -> None:
+        self.model, self.first, self.signs = model, first, np.where(positive, 1, -1)
+        self.schedule = Schedule(
+            len(positive),
+            model._start(model.n_features_in_),
+            max_iter=model.max_iter,
+            tol=model.tol,
+            patience=model.n_iter_no_change,
         )
+        self.waiting, self.loss = self.schedule.shuffle(), 0.0
 
-    def erase_traces(self) -> None:
-        """Zero what the penalty has worn away, before it turns into slow denormal numbers."""
-        for value, mean, square in zip(self.values, self.means, self.squares, strict=True):
-            value.copy_(functional.hardshrink(value, 1e-12))
-            mean.copy_(functional.hardshrink(mean, 1e-18))
-            square.clamp_(min=1e-30)
+    def take(self, count: int) -> NDArray[np.int64]:
+        """Return the next `count` row numbers and their signs, padded with zeros."""
+        taken, self.waiting = self.waiting[:count], self.waiting[count:]
+        padded = np.zeros((2, count), np.int64)
+        padded[:, : len(taken)] = self.first + taken, self.signs[taken]
+        return padded
+
+    def end_epoch(self, stack: Stack, index: int) -> None:
+        """Begin another epoch, or give the model its weights, which are `index` in `stack`."""
+        stack.weights.erase_traces(index)
+        self.schedule.record(self.loss / len(self.signs))
+        if not self.schedule.finished:
+            self.waiting, self.loss = self.schedule.shuffle(), 0.0
+            return
+        model = self.model
+        model.coefs_, model.intercepts_ = (
+            [layer[index].cpu().numpy().copy() for layer in part.values]
+            for part in (stack.weights, stack.biases)
+        )
+        model.loss_curve_, model.n_iter_ = self.schedule.losses, len(self.schedule.losses)
+        model.converged_ = self.schedule.converged
+
+
+def _train(rows: Tensor, members: list[_Member]) -> None:
+    """Step all networks at once. Each has its own epochs, and leaves when its own rule says so."""
+    stack, batch = Stack([m.model for m in members], rows.device), members[0].model.batch_size
+    while members:
+        left = [len(member.waiting) for member in members]
+        starts = range(0, min(left), batch)  # the steps until some network's epoch ends
+        taken = np.stack([member.take(len(starts) * batch) for member in members], axis=1)
+        numbers, signs = torch.from_numpy(taken).to(rows.device)
+        losses = []
+        for start in starts:
+            sizes = [min(batch, count - start) for count in left]
+            part = slice(start, start + max(sizes))
+            chosen = torch.nn.functional.embedding(numbers[:, part], rows)
+            losses.append(stack.step(chosen, signs[:, part].float(), sizes))
+        for index, loss in enumerate(torch.stack(losses).sum(0).tolist()):
+            members[index].loss += loss
+            if not len(members[index].waiting):
+                members[index].end_epoch(stack, index)
+        running = [index for index, member in enumerate(members) if len(member.waiting)]
+        if len(running) < len(members):
+            stack.keep(running)
+            members = [members[index] for index in running]

@@ -3,7 +3,7 @@
 import inspect
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -64,14 +64,44 @@ def fit_targets(
     path: str, parameters: Mapping[str, Any], seed: int, X: Matrix, targets: Sequence[NDArray[Any]]
 ) -> list[Fit]:
     """Fit one estimator for each array of labels."""
-    mixed = [y for y in targets if y.min() != y.max()]
-    first = build_estimator(path, parameters, seed)
+    mixed, first = _mixed(targets), build_estimator(path, parameters, seed)
     if isinstance(first, Classifier):
-        models = first.fit_targets(X, mixed) if mixed else []
-        fits = (Fit(model, int(model.n_iter_), bool(model.converged_)) for model in models)
-    else:
-        fits = (_fit_foreign(build_estimator(path, parameters, seed), X, y) for y in mixed)
+        return _for_all(targets, map(_own_fit, first.fit_targets(X, mixed) if mixed else []))
+    fits = (_fit_foreign(build_estimator(path, parameters, seed), X, y) for y in mixed)
+    return _for_all(targets, fits)
+
+
+def splits_at_once(path: str, parameters: Mapping[str, Any]) -> int:
+    """Say how many splits an estimator would rather be given together, as on a GPU."""
+    batches = hasattr(find_class(path), "fit_splits")
+    return int(build_estimator(path, parameters).splits_at_once()) if batches else 1
+
+
+def fit_splits(
+    path: str,
+    parameters: Mapping[str, Any],
+    splits: Sequence[tuple[int, Callable[[], Matrix], Sequence[NDArray[Any]]]],
+) -> list[list[Fit]]:
+    """Do `fit_targets` for each seed, reader of training rows and list of labels."""
+    if len(splits) == 1:
+        return [fit_targets(path, parameters, seed, read(), ys) for seed, read, ys in splits]
+    models = find_class(path).fit_splits(
+        (build_estimator(path, parameters, seed), read(), _mixed(ys)) for seed, read, ys in splits
+    )
+    return [_for_all(ys, map(_own_fit, m)) for (_, _, ys), m in zip(splits, models, strict=True)]
+
+
+def _mixed(targets: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+    return [y for y in targets if y.min() != y.max()]
+
+
+def _for_all(targets: Sequence[NDArray[Any]], mixed_fits: Iterable[Fit]) -> list[Fit]:
+    fits = iter(mixed_fits)
     return [next(fits) if y.min() != y.max() else Fit(None, only_class=int(y[0])) for y in targets]
+
+
+def _own_fit(model: Classifier) -> Fit:
+    return Fit(model, int(model.n_iter_), bool(model.converged_))
 
 
 def _fit_foreign(estimator: Any, X: Matrix, y: NDArray[Any]) -> Fit:

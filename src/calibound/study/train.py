@@ -3,6 +3,7 @@
 import inspect
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
@@ -15,11 +16,12 @@ from calibound.code import code_digest
 from calibound.data.dataset import Dataset
 from calibound.files import fingerprint, sha256
 from calibound.models.base import Matrix
-from calibound.study.estimators import find_class, fit_targets
+from calibound.study.estimators import Fit, find_class, fit_splits, splits_at_once
 from calibound.study.splits import Split, draw_split, group_codes
 from calibound.study.tasks import Task
 
 BLOCK_CELLS = 2**25  # test rows are predicted in blocks of at most this many numbers
+Reader = Callable[[NDArray[np.intp]], Matrix]
 
 
 class Record(TypedDict):
@@ -60,9 +62,7 @@ def task_splits(task: Task, dataset: Dataset, numbers: range) -> Iterator[Split]
         )
 
 
-def feature_reader(
-    dataset: Dataset, split: Split, *, standardize: bool
-) -> Callable[[NDArray[np.intp]], Matrix]:
+def feature_reader(dataset: Dataset, split: Split, *, standardize: bool) -> Reader:
     """Return a function from row numbers to the features that a model sees in this split."""
     features, numeric = dataset.features, dataset.numeric
     if not standardize or numeric == 0:
@@ -86,19 +86,36 @@ def feature_reader(
     return read
 
 
+def _fitted(
+    task: Task, dataset: Dataset, numbers: range
+) -> Iterator[tuple[int, Split, Reader, list[Fit], float]]:
+    """Yield each split's number, rows, reader and fits, and its share of the seconds spent."""
+    size = splits_at_once(task.estimator, task.parameters)
+    for group in (numbers[start : start + size] for start in range(0, len(numbers), size)):
+        splits = list(task_splits(task, dataset, group))
+        started = time.process_time()
+        readers = [feature_reader(dataset, split, standardize=task.standardize) for split in splits]
+        problems = [
+            (
+                split.model_seed,
+                partial(read, split.train),
+                [dataset.targets[target][split.train] for target in task.targets],
+            )
+            for split, read in zip(splits, readers, strict=True)
+        ]
+        fits = fit_splits(task.estimator, task.parameters, problems)
+        seconds = [(time.process_time() - started) / len(group)] * len(group)
+        yield from zip(group, splits, readers, fits, seconds, strict=True)
+
+
 def train(task: Task, dataset: Dataset, numbers: range) -> Iterator[Record]:
     """Yield a record for each target on each of the numbered splits."""
     codes = group_codes(dataset.attributes[task.attribute], task.groups)
     labels = [dataset.targets[target] for target in task.targets]
     block_rows = max(1, BLOCK_CELLS // dataset.features.shape[1])
-    for number, split in zip(numbers, task_splits(task, dataset, numbers), strict=True):
+    for number, split, read, fits, fitting in _fitted(task, dataset, numbers):
         (z1, z2), repeat = task.split(number)
-        started = time.process_time()
-        read = feature_reader(dataset, split, standardize=task.standardize)
-        known = [y[split.train] for y in labels]
-        fits = fit_targets(
-            task.estimator, task.parameters, split.model_seed, read(split.train), known
-        )
+        started = time.process_time() - fitting
         predicted = np.empty((len(fits), len(split.test)), np.int8)
         for start in range(0, len(split.test), block_rows):
             block = read(split.test[start : start + block_rows])
