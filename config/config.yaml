@@ -51,6 +51,7 @@ definitions:
       title: Linear SVM
       estimator: calibound.models.linear_svm.LinearSVM
       embedding_estimator: calibound.models.dense_svm.DenseLinearSVM
+      accelerated: true
     rbf_svm:
       title: RBF SVM
       estimator: calibound.models.rbf_svm.RbfSVM

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibound.models.base import Classifier, Vector
+from calibound.models.schedule import Schedule
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # Adam's
 PROBABILITY_FLOOR = float(np.finfo(np.float64).eps)  # the loss clips probabilities here
@@ -48,16 +49,13 @@ class Network(Classifier):
 
         `epoch` trains on the rows in the given order, and returns their mean penalised loss.
         """
-        self.loss_curve_: list[float] = []
-        order = np.arange(rows)
-        best, stalled = math.inf, 0
-        while len(self.loss_curve_) < self.max_iter and stalled <= self.n_iter_no_change:
-            order = order[random.permutation(rows)]
-            loss = epoch(order)
-            if not math.isfinite(loss):
-                raise FloatingPointError("The network's loss overflowed. Standardize the features.")
-            self.loss_curve_.append(loss)
-            stalled = stalled + 1 if loss > best - self.tol else 0
-            best = min(best, loss)
+        schedule = self._schedule(rows, random)
+        self.loss_curve_ = schedule.losses
+        while not schedule.finished:
+            schedule.record(epoch(schedule.shuffle()))
         self.n_iter_ = len(self.loss_curve_)
-        return stalled > self.n_iter_no_change
+        return schedule.converged
+
+    def _schedule(self, rows: int, random: np.random.RandomState) -> Schedule:
+        patience = self.n_iter_no_change
+        return Schedule(rows, random, max_iter=self.max_iter, tol=self.tol, patience=patience)

@@ -148,7 +148,9 @@ class Config(Section):
         default="plotted", description="`full` also trains the cells outside the window."
     )
     splits_per_job: Annotated[PositiveInt | None, _OPTIONAL] = Field(
-        default=None, description="Changes no result. Unset: 125 on tables, 4 on embeddings."
+        default=None,
+        description="Unset: 125 on tables, 4 on embeddings. It changes no result, except by "
+        "rounding on a GPU, where a job trains its networks together.",
     )
     data: Annotated[str | None, _OPTIONAL] = Field(
         default_factory=lambda: os.environ.get("CALIBOUND_DATA") or None,
