@@ -33,7 +33,12 @@ comparisons. With fewer than #fixed.min_repeats repeats there are no intervals a
 
 #let same-frequency = [
   For each model we fit parallel lines to log dispersion against log frequency, over the frequencies
-  that both datasets reach, and take the ratio between the lines.
+  that both datasets reach, and take the ratio between the lines. The statistic is the geometric mean
+  over models.
+  #if judged.by_model.len() > 1 [
+    Taken apart, which is no part of the test, the raw ratio of COMPAS to Adult is
+    #listed(judged.by_model).
+  ]
 ]
 #let same-category = [
   Two models are compared within each cell and category, on the same splits. The statistic is the

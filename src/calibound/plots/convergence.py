@@ -31,7 +31,7 @@ def draw_convergence(run: Run, *paths: Path) -> None:
     models = [m for m in run.config.models if any(m in found for found in experiments.values())]
     looks = dict(zip(experiments, cycle(zip(COLOURS, MARKERS, strict=True)), strict=False))
     across, blocks = min(len(models), PANELS_ACROSS), -(-len(models) // PANELS_ACROSS)
-    height = 4.3 * blocks + 0.6 + 0.17 * (len(experiments) // 3)
+    height = 4.5 * blocks + 0.6 + 0.17 * (len(experiments) // 3)
     with drawing(*paths, size=(PAGE_WIDTH, height)) as figure:
         grid = figure.subplots(2 * blocks, across, sharey=True, squeeze=False)
         for row, (along, label) in enumerate(AXES.items()):
@@ -41,8 +41,6 @@ def draw_convergence(run: Run, *paths: Path) -> None:
                     if model in found:
                         _lines(axes, curve(found[model], along), along, *looks[name])
                 axes.set(xlabel=label, title=run.config.title_of(model))
-                if axes is not places[0]:
-                    axes.sharex(places[0])
                 _scales(axes)
             for axes in places[len(models) :]:
                 axes.set_visible(False)

@@ -7,7 +7,7 @@ from calibound.study.dispersion import Panel
 from calibound.study.jackknife import Estimate
 
 BAND = 0.05  # the probability that a band misses at any one point
-BINS_PER_DECADE = 4
+BINS_PER_DECADE = 2
 
 
 def curve(panel: Panel, along: str) -> pd.DataFrame:

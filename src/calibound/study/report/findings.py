@@ -6,6 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from calibound.study.claims import tables
+from calibound.study.claims.definitions import ADULT, ALPHA, COMPAS, MODELS
+from calibound.study.claims.statistics import dataset_ratio
 from calibound.study.claims.variants import VARIANTS, Assessment
 from calibound.study.claims.verdicts import NOT_RUN, VERDICTS, Finding, Outcome
 from calibound.study.report.layout import Table, number, span, table
@@ -89,6 +91,7 @@ def facts(assessments: Sequence[Assessment]) -> dict[str, Any]:
             }
             for finding in findings
         ],
+        "by_model": _ratios_by_model(assessments[0]),
         "scaling": [
             {
                 "attribute": attribute,
@@ -98,6 +101,18 @@ def facts(assessments: Sequence[Assessment]) -> dict[str, Any]:
             for attribute, rows in tables.sensitivity(assessments).groupby("attribute", sort=False)
         ],
     }
+
+
+def _ratios_by_model(assessment: Assessment) -> list[str]:
+    """Break up the average of claims 1 and 5, which can hide a model that goes the other way."""
+    sources = [assessment.evidence[name] for name in (COMPAS, ADULT) if name in assessment.evidence]
+    words = []
+    for model, title in MODELS.items():
+        panels = [{model: source.panels[model]} for source in sources if model in source.panels]
+        if len(panels) == 2:
+            ratio = dataset_ratio(ALPHA, *panels, reading="raw").estimate
+            words += [] if math.isnan(ratio) else [f"{number(ratio, 2)} for the {title}"]
+    return words
 
 
 def _change(row: dict[Any, Any]) -> dict[str, Any]:
