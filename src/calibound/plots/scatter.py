@@ -15,6 +15,8 @@ from calibound.study.results import Run
 from calibound.text import counted
 
 PANELS_ACROSS = 3
+# The two groups at one prediction often overlap, so neighbours here differ clearly in hue.
+PALETTE = [COLOURS[index] for index in (0, 1, 2, 5, 4, 6, 3, 7)]
 LAYERS = 8  # categories take turns, so that none lies wholly on top of another
 
 
@@ -35,8 +37,8 @@ def draw_experiment(run: Run, name: str, *paths: Path) -> None:
         _Category(
             (target, predicted, group),
             f"{group}, {dataset.targets[target][predicted]}",
-            COLOURS[index % len(COLOURS)],
-            MARKERS[(index + index // len(COLOURS)) % len(MARKERS)],
+            PALETTE[index % len(PALETTE)],
+            MARKERS[(index + index // len(PALETTE)) % len(MARKERS)],
         )
         for index, (target, predicted, group) in enumerate(
             product(targets, (0, 1), experiment.groups)
