@@ -14,7 +14,8 @@ error rate in the category.
     #listed(absent).
   ]
 ]
-@tab-classifiers describes the classifiers behind the dots.
+@tab-classifiers describes the classifiers behind the dots. A fit that did not converge reached its
+limit of iterations, and is plotted like any other.
 
 #tabulate("classifiers")
 

@@ -45,7 +45,7 @@
 // A figure, which `@fig-NAME` refers to. The paper's keep their numbers; all others take letters.
 #let picture(name, caption, number: none) = {
   let (kind, numbering) = if number == none { (image, "A") } else { ("reproduced", _ => number) }
-  let body = image(data.pictures.at(name), width: 92%)
+  let body = image(data.pictures.at(name), width: 88%)
   let shown = figure(body, caption: caption, kind: kind, supplement: [Figure], numbering: numbering)
   [#shown #label("fig-" + name)]
 }

@@ -23,8 +23,8 @@ measured errors come close to the true ones, and plot how they scatter over many
     for word in ("supported", "contradicted") {
       let found = findings.filter(finding => finding.verdict == word)
       if found.len() > 0 [
-        - Judged by #data.claims.variant, we find #verdict(word):
-          #found.map(f => [#emph(f.statement.trim(".")) (#claims((f.number,)))]).join("; ").
+        - #if found.len() == 1 [One claim is] else [These claims are] #verdict(word) in the experiments by #data.claims.variant:
+          #list(marker: [--], ..found.map(f => [#f.statement.trim(".") (#claims((f.number,))).]))
       ]
     }
     let open = ("inconclusive", "not run").filter(word => numbers.at(word).len() > 0)

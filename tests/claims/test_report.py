@@ -79,7 +79,7 @@ def test_the_summary_follows_the_verdicts(prose, tmp_path):
             spread=lambda _, model, f=factor: 0.02 * (f if model == "relu_net" else 1),
         )
         before = prose(folder).partition("The SVMs disperse less than the network")[0]
-        assert before.rpartition("we find ")[2].startswith(verdict)
+        assert before.rpartition(" in the experiments by sex:")[0].endswith(verdict)
 
 
 def test_one_repeat_of_one_model_settles_nothing(prose, tmp_path):

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from calibound.files import write_text
 from calibound.study.claims.variants import Assessment
 from calibound.study.claims.verdicts import Finding, Outcome, alpha_of
+from calibound.study.csv_tables import write_table
 from calibound.study.dispersion import READINGS
 
 NAMES = ("claims", "comparisons", "sensitivity")
@@ -28,7 +28,7 @@ def write_tables(assessments: Sequence[Assessment], folder: Path) -> None:
     """Write the three tables into `folder`."""
     tables = claims(assessments[0]), comparisons(assessments), sensitivity(assessments)
     for name, table in zip(NAMES, tables, strict=True):
-        write_text(folder / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
+        write_table(folder / f"{name}.csv", table)
 
 
 def claims(assessment: Assessment) -> pd.DataFrame:
