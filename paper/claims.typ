@@ -103,16 +103,19 @@ same splits, with each numeric column centred and scaled by its training rows.
 ]
 
 #for effect in judged.scaling [
+  #parbreak()
   By #effect.attribute,
   #if effect.compared == 0 [
-    the two variants do not have enough experiments or repeats in common to compare any verdict.
+    no verdict can be compared: that takes the same experiments on both sides, with the same number
+    of repeats, and enough of them.
   ] else if effect.changes.len() == 0 [
-    standardizing changes none of the #effect.compared verdicts that can be compared.
+    standardizing changes none of the verdicts that can be compared (#effect.compared).
   ] else [
-    standardizing changes #effect.changes.len() of the #effect.compared verdicts that can be
-    compared: #listed(effect.changes.map(change => [#claims((change.claim,)) goes from
-      #verdict(change.before) to #verdict(change.after)#if change.partial [ as far as it was
-        tested]])).
+    standardizing changes #effect.changes.len() of #effect.compared comparable verdicts:
+    #for change in effect.changes [
+      - #claims((change.claim,))#if change.partial [, as far as it was tested], from
+        #verdict(change.before) to #verdict(change.after)
+    ]
   ]
 ]
 #if judged.scaling.len() == 0 [
@@ -125,7 +128,7 @@ same splits, with each numeric column centred and scaled by its training rows.
   #if "cited" in data.tables [
     Compare @tab-cited with @tab-classifiers for what scaling does to the classifiers themselves.
   ]
-  #if "scaled_comparisons" in data.tables [@tab-scaled_comparisons has the statistics.]
+  #if "scaled_comparisons" in data.tables [@tab-scaled_comparisons has standardized statistics.]
 
   #tabulate("sensitivity")
   #if "cited" in data.tables { tabulate("cited") }

@@ -40,7 +40,8 @@ measured errors come close to the true ones, and plot how they scatter over many
     if effect != none [
       - By #effect.attribute, standardizing the numeric columns changes
         #if effect.changes.len() == 0 [no verdict] else [the outcome of
-          #claims(effect.changes.map(change => change.claim))] (@sensitivity).
+          #claims(effect.changes.map(change => change.claim))]
+        (@sensitivity#if data.claims.cited.len() > 0 [, which draws on a stored run]).
     ]
   }
 }

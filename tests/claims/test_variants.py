@@ -51,10 +51,11 @@ def test_a_changed_verdict_is_found_in_one_run_or_two(tables, reference, runs):
     assert set(sensitivity["stored"].dropna()) == {cited} - {""}
 
 
-def test_a_short_run_is_not_said_to_differ_from_a_long_one(tables, reference):
-    write_run(reference / "standardized", STANDARDIZED, experiments=SCALED, repeats=6)
-    claims, sensitivity = tables(repeats=2)
-    assert set(claims["verdict"]) == {"inconclusive", "not run"}
+@pytest.mark.parametrize("repeats", [2, 5])
+def test_a_short_run_is_not_said_to_differ_from_a_long_one(tables, reference, repeats):
+    write_run(reference / "standardized", STANDARDIZED, experiments=SCALED, repeats=10)
+    _, sensitivity = tables(repeats=repeats)
+    assert len(sensitivity) == 12
     assert sensitivity["changed"].isna().all()
 
 

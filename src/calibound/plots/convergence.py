@@ -76,8 +76,8 @@ def _scales(axes: Axes) -> None:
 
 
 class _Decades(LogLocator):
-    """Powers of ten, with 2 and 5 between them on a short axis."""
+    """Powers of ten, with more ticks between them on a short axis."""
 
     def tick_values(self, vmin: float, vmax: float) -> list[float]:
-        steps = (1, 2, 5) if vmax < 60 * vmin else (1,)
+        steps = range(1, 10) if vmax < 4 * vmin else (1, 2, 5) if vmax < 60 * vmin else (1,)
         return list(LogLocator(subs=steps, numticks=12).tick_values(vmin, vmax))

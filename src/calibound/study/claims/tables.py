@@ -69,7 +69,7 @@ def comparisons(assessments: Sequence[Assessment]) -> pd.DataFrame:
 def sensitivity(assessments: Sequence[Assessment]) -> pd.DataFrame:
     """Return a row per attribute and claim that was judged both unscaled and standardized.
 
-    `changed` is empty unless the two verdicts rest on the same comparisons.
+    `changed` is empty unless the two verdicts rest on the same comparisons and number of repeats.
     """
     rows = []
     for plain, scaled in twins(assessments):
@@ -77,7 +77,8 @@ def sensitivity(assessments: Sequence[Assessment]) -> pd.DataFrame:
         for before, after in zip(plain.findings, scaled.findings, strict=True):
             verdicts = before.verdict, after.verdict, before.where_run, after.where_run
             key = plain.variant.attribute, before.claim.number
-            rows.append((*key, *verdicts, _changed(before, after), stored))
+            changed = _changed(before, after) if plain.repeats == scaled.repeats else None
+            rows.append((*key, *verdicts, changed, stored))
     return pd.DataFrame(rows, columns=list(_SENSITIVITY))
 
 

@@ -40,6 +40,13 @@ class Assessment:
     findings: tuple[Finding, ...]
     stored: bool = False
 
+    @property
+    def repeats(self) -> set[int]:
+        """The numbers of repeats behind the evidence."""
+        return {
+            panel.repeats for source in self.evidence.values() for panel in source.panels.values()
+        }
+
 
 def assess(run: Run, stored: Sequence[Run] = ()) -> list[Assessment]:
     """Judge each variant that the run has. The first is the one nearest to the paper's.

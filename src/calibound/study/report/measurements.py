@@ -24,8 +24,11 @@ _DISTRIBUTIONS = {"gaussian": "Gaussian, one predictor", "thresholds": "Uniform,
 
 
 def in_order(run: Run) -> list[str]:
-    """List the experiments by the names of their figures."""
-    return sorted(run.config.selected(), key=run.config.figure_of)
+    """List the experiments with named figures by those names, then the others as configured."""
+    selected = run.config.selected()
+    return sorted(
+        selected, key=lambda name: (not selected[name].figure, selected[name].figure or "")
+    )
 
 
 def experiments(run: Run) -> Table:
