@@ -1,10 +1,9 @@
-# The run behind results/reference/celeba-subset: 46,715 of CelebA's images, and every size the
-# paper's divided by 5. docs/celeba.md says how to get the images.
+# Figure 3 on a public subset of 46,715 images, with every size the paper's divided by 5.
+# docs/celeba.md says how to get the images.
 #
 #     snakemake --cores 2 --configfile config/celeba-subset.yaml --config celeba=FOLDER
 experiments: [celeba_sex]
 repeats: 3
-splits_per_job: 1
 
 embedding:
   backbone: resnet50

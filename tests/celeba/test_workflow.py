@@ -1,14 +1,18 @@
 """From a folder of images to Figure 3, through Snakemake."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
+from docs_examples import run_examples
 
 from calibound.data.celeba import official, source
+from calibound.data.celeba.layouts import find_layout
 from calibound.files import bundled
 from calibound.study.design import design_study
 from calibound.study.forecast import forecast
@@ -68,6 +72,7 @@ def test_the_full_study_is_planned_before_anything_is_downloaded(tmp_path):
     assert said.count("step celeba embed") == 41
     assert "step celeba download --source=local --source=publisher --source=mirror" in said
     assert "--backbone resnet152 --weights IMAGENET1K_V1" in said
+    snakemake(tmp_path, "--lint", *settings)
 
 
 def test_the_paper_has_17_cells_and_1700_fits(monkeypatch, tmp_path):
@@ -75,7 +80,9 @@ def test_the_paper_has_17_cells_and_1700_fits(monkeypatch, tmp_path):
     study = design_study(load_config({"celeba": "download", "experiments": ["celeba_sex"]}))
     assert [(len(task.cells), len(task.targets)) for task in study.tasks] == [(17, 2), (17, 2)]
     assert study.config.repeats * 2 * 17 * 2 == 1700
-    assert "h on 8." in forecast(study, tmp_path, cores=8)
+    (tmp_path / "done").touch()
+    said = forecast(study, {f"{tmp_path}/done": 5000, f"{tmp_path}/waiting": 2599}, tmp_path, 8)
+    assert re.search(r"min to embed 2,599 images and [\d.]+ h to train .* h on 8\.", said)
 
 
 @pytest.mark.parametrize(("name", "divisor"), [("sample", 40), ("subset", 5)])
@@ -85,3 +92,18 @@ def test_the_small_configurations_scale_the_papers_cells(name, divisor):
     [small] = load_config(bundled(f"config/celeba-{name}.yaml"), given).selected().values()
     assert [(z1 * divisor, z2 * divisor) for z1, z2 in small.cells(0)] == paper
     assert max(small.sizes) < official.MALE / divisor
+
+
+def test_the_manuals_recipe_makes_a_subset(faces, tmp_path):
+    faces.images = {f"7_{name}": faces.images[name] for name in ("000002.jpg", "000005.jpg")}
+    faces.write(tmp_path, "CelebA_Samples/celeba_identity_samples")
+    run_examples(Path(__file__).parents[2] / "docs/celeba.md", tmp_path)
+    with find_layout(tmp_path / "celeba-subset").open() as (_, table):
+        assert table["Smiling"].to_dict() == {"000002.jpg": 1, "000005.jpg": 0}
+
+
+def test_the_manuals_settings_are_valid():
+    page = (Path(__file__).parents[2] / "docs/celeba.md").read_text()
+    defaults, targets = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
+    assert load_config(defaults) == load_config()
+    assert "Eyeglasses" in load_config(targets).definitions.experiments["celeba_sex"].targets

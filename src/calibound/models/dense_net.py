@@ -15,7 +15,6 @@ from calibound.models.base import Matrix, Vector
 from calibound.models.dense import DenseClassifier
 from calibound.models.dense_stack import Stack, forward, stacked
 from calibound.models.network import Network
-from calibound.models.schedule import Schedule
 
 PREDICTION_BLOCK = 2048
 SPLITS_ON_A_GPU = 4  # CelebA's largest need 3.5 GB there while they are joined
@@ -98,13 +97,7 @@ class _Member:
 
     def __init__(self, model: DenseReluNet, first: int, positive: NDArray[np.bool_]) -> None:
         self.model, self.first, self.signs = model, first, np.where(positive, 1, -1)
-        self.schedule = Schedule(
-            len(positive),
-            model._start(model.n_features_in_),
-            max_iter=model.max_iter,
-            tol=model.tol,
-            patience=model.n_iter_no_change,
-        )
+        self.schedule = model._schedule(len(positive), model._start(model.n_features_in_))
         self.waiting, self.loss = self.schedule.shuffle(), 0.0
 
     def take(self, count: int) -> NDArray[np.int64]:

@@ -13,8 +13,8 @@ from calibound.text import listed
 GIGA_MACS_PER_SECOND = 32
 # For each row and column of a fit's training set. Other people's estimators are not forecast.
 SECONDS_PER_VALUE = {
-    "calibound.models.dense_net.DenseReluNet": 4.4e-6,
-    "calibound.models.dense_svm.DenseLinearSVM": 7e-8,
+    "calibound.models.dense_net.DenseReluNet": 6.7e-6,
+    "calibound.models.dense_svm.DenseLinearSVM": 6e-8,
 }
 
 
