@@ -8,9 +8,9 @@ import zlib
 from calibound.study.design import Study
 from calibound.study.tasks import Task
 
-# Seconds per target and 1,000 training rows, on one core. Each is several times what was measured
-# on the slowest of the paper's settings (docs/cluster.md); a retry doubles it.
-SECONDS = {"table": 1.5, "embedding": 30.0, "foreign": 20.0}
+# Seconds per target and 1,000 training rows, on one core. For our models this is three times what
+# the slowest one took (docs/performance.md). For other people's it is a guess. A retry doubles it.
+SECONDS = {"table": 1.5, "embedding": 42.0, "foreign": 20.0}
 MEMORY_MB = {"table": 1000, "embedding": 4000, "foreign": 2000}
 
 
