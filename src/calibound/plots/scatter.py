@@ -64,7 +64,8 @@ def draw_experiment(run: Run, name: str, *paths: Path) -> None:
         top.legend(handles, words, loc="outside lower center", ncols=2, borderpad=0.1)
         title = f"{dataset.title}, by {experiment.attribute}"
         title += ", standardized" * experiment.standardize
-        top.suptitle("\n".join([title, *textwrap.wrap(dataset.caveat, 95)]))
+        caveat = textwrap.wrap(dataset.caveat, 112)
+        top.suptitle("\n".join([title, *caveat]), size=8.5 if caveat else 10)
         note = _note(run, rows, models)
         bottom.text(0.5, 0.5, note, ha="center", va="center", size=7, color="0.3")
 

@@ -44,8 +44,8 @@ class Layout:
             if unlisted := [name for name in images.names if name not in rows]:
                 raise InputError(
                     f"{self.table} has no row for {len(unlisted):,} of the images in "
-                    f"{self.images}: {listed(unlisted)}. Use the table that belongs to these images, "
-                    "or remove them to run on a subset."
+                    f"{self.images}: {listed(unlisted)}. Use the table that belongs to these "
+                    "images, or remove them to run on a subset."
                 )
             yield images, table
 
