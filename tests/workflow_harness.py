@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -75,6 +76,8 @@ class Workflow:
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
+                # A test run in the background inherits, and would pass on, an ignored Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     def finish(self, process, *, succeeds=True):
