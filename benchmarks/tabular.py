@@ -1,6 +1,6 @@
 """CPU time of the tabular experiments against peers, on the same splits in one run.
 
-    python benchmarks/tabular.py [--splits 4] [--peers] [--workflow]
+    python benchmarks/tabular.py [--splits 4] [--peers] [--workflow EMPTY_FOLDER]
 
 Plain scikit-learn needs hours for all 7,650 fits, so every contender fits a few splits of each
 experiment, spread over its cells, and the mean is scaled to the experiment's number of splits.
@@ -156,9 +156,9 @@ def compare_workflow(plain: float, folder: Path) -> None:
     """Run the whole workflow up to errors.csv from nothing, compilation included."""
     command = [sys.executable, "-m", "calibound", "reproduce", "results/tables/errors.csv"]
     command += ["--directory", str(folder), "--config", "sources=[local,mirror]"]
-    os.environ.pop("NUMBA_CACHE_DIR", None)
+    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
+    subprocess.run(command, check=True, capture_output=True, env=environment)
     after, wall = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter() - started
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     print(f"Workflow: {cpu:,.0f} CPU s, 1/{plain / cpu:.1f} of scikit-learn; {wall:,.0f} s wall")
@@ -169,15 +169,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--splits", type=int, default=4, help="splits timed per experiment")
     parser.add_argument("--peers", action="store_true", help="add intelex and PyTorch")
-    parser.add_argument("--workflow", action="store_true", help="also time the whole workflow")
+    parser.add_argument("--workflow", type=Path, help="also time the workflow, run in this folder")
     options = parser.parse_args()
+    if options.workflow and (options.workflow / "results/work").exists():
+        parser.error(f"{options.workflow} already holds a run, which would be reused")
     warnings.simplefilter("ignore")
     print(f"{processor()}; {options.splits} splits per experiment")
     peers = contenders(options.peers)
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         plain = compare_fits(load_config(), peers, options.splits, Path(folder))
         if options.workflow:
-            compare_workflow(plain, Path(folder))
+            compare_workflow(plain, options.workflow)
 
 
 if __name__ == "__main__":

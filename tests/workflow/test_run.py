@@ -126,10 +126,13 @@ use rule * from study as study_*
     assert "inner/results/report.pdf" in workflow.run("--dry-run", target="study_all")
 
 
-@pytest.mark.parametrize(("content", "cause"), [(None, "No such file"), ("a: [", "not valid YAML")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(None, "No such file"), (b"a: [", "not valid YAML"), (b"\xff\xfea\0", "not UTF-8")],
+)
 def test_a_bad_configuration_file_gets_one_message(workflow, content, cause):
     if content:
-        (workflow.folder / "bad.yaml").write_text(content)
+        (workflow.folder / "bad.yaml").write_bytes(content)
     workflow.use_calibound()
     (line,) = workflow.run("--configfile", "bad.yaml", succeeds=False).splitlines()
     assert cause in line

@@ -32,7 +32,9 @@ def load_config(*layers: Mapping[str, Any] | Path, folders: Sequence[Path] = ())
 def read_settings(path: Path) -> Mapping[str, Any]:
     """Read one YAML or JSON file of settings."""
     try:
-        settings = yaml.safe_load(path.read_bytes()) or {}
+        settings = yaml.safe_load(path.read_text(encoding="utf-8-sig")) or {}
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8, which Snakemake needs. Save it as that.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(settings, dict):
