@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from calibound.study.aggregate import aggregate
@@ -44,7 +45,9 @@ def scheduling(folder: Path, repeats: int, jobs: int = 60) -> None:
             if "Finished jobid" in line and "Rule: train" in line:
                 used.append(sum(run.cpu_times()[:2]))
             if len(used) > jobs:
-                run.terminate()
+                for process in run, *run.children(recursive=True):
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
                 break
         run.communicate()
     print(

@@ -15,12 +15,13 @@ def store(results: Path, target: Path) -> None:
     print(f"Storing {len(open_run(results).fits):,} fits in {target}")
     for name in "tables", "figures":
         shutil.rmtree(target / name, ignore_errors=True)
-        (target / name).mkdir(parents=True)
+    target.mkdir(exist_ok=True)
     shutil.copyfile(results / "provenance.json", target / "provenance.json")
     for path in *results.glob("tables/*.csv"), *results.glob("figures/*.png"):
         content, copy = path.read_bytes(), target / path.relative_to(results)
         if path.suffix == ".csv" and len(content) > COMPRESS_ABOVE:
             content, copy = gzip.compress(content, mtime=0), copy.with_suffix(".csv.gz")
+        copy.parent.mkdir(exist_ok=True)
         copy.write_bytes(content)
 
 

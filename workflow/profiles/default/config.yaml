@@ -1,6 +1,6 @@
 # Snakemake applies this by itself, from the root through the link `profiles`.
 
-# The default scheduler's cost per job grows with the number of jobs; this one's stays flat.
+# The default scheduler's cost per job grows steeply with the number of jobs.
 scheduler: greedy
 scheduler-subsample: 100
 rerun-incomplete: true
