@@ -34,6 +34,12 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def gains_from_fixed_point(device: torch.device) -> bool:
+    """Say whether our 16-bit integer products, which use one thread, beat float32 on `device`."""
+    alone = device.type == "cpu" and torch.get_num_threads() == 1
+    return alone and torch.backends.cpu.get_cpu_capability() == "AVX2" and not has_bfloat16(device)
+
+
 def choose_precision(name: str, device: torch.device) -> str:
     """Return `float32` or `bfloat16`; `auto` is bfloat16 where `device` has it."""
     if name == "auto":

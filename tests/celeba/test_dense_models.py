@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from simulated_embeddings import embeddings
 from sklearn.base import clone
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
@@ -15,16 +16,6 @@ from calibound.study.tasks import Task
 from calibound.study.train import train
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
-
-def embeddings(rows=450, width=40):
-    """Correlated ReLU outputs, read-only as a memory map is, and two noisy targets."""
-    random = np.random.default_rng(0)
-    hidden = random.normal(size=(rows, 6))
-    X = np.maximum(hidden @ random.normal(size=(6, width)) + random.normal(1, 1, (rows, width)), 0)
-    X = X.astype(np.float32)
-    X.flags.writeable = False
-    return X, *((hidden[:, :2] + random.normal(0, 0.5, (rows, 2)) > [0, 1]).T.astype(np.int8))
 
 
 def objective(model, X, y):
@@ -198,7 +189,7 @@ def test_a_job_counts_the_same_when_it_stacks_its_splits(torch, monkeypatch):
     targets = {"smiling": smiling, "nobody": 0 * hair, "hair": hair}
     dataset = Dataset(X, 40, targets, {"sex": np.resize(["Male", "Female"], len(X))})
     heights, stack = [], dense_net.Stack
-    monkeypatch.setattr(dense_net, "Stack", lambda m, d: heights.append(len(m)) or stack(m, d))
+    monkeypatch.setattr(dense_net, "Stack", lambda m, *a: heights.append(len(m)) or stack(m, *a))
 
     def records(**stacking):
         task = Task(

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from calibound.devices import PRECISIONS, choose_device, choose_precision
+from calibound.devices import PRECISIONS, choose_device, choose_precision, gains_from_fixed_point
 from calibound.models.base import Matrix, Vector
 from calibound.models.dense import DenseClassifier
 from calibound.models.dense_stack import Stack, forward, stacked
@@ -25,9 +25,10 @@ class DenseReluNet(DenseClassifier, Network):
     """`MLPClassifier((1000,))` for embeddings.
 
     `device` is auto, cpu, cuda or mps. `precision` is that of the two large products of a training
-    step: `auto` is bfloat16 on a CPU that has it, and otherwise float32. Weights, Adam and
-    predictions are always float32. `together` is how many splits have all their networks trained in
-    one stack. Unset, it is 4 on a GPU, and a CPU trains each network alone.
+    step: `auto` is bfloat16 on a CPU that has it, 16-bit fixed point on one thread of an AVX2 CPU,
+    and otherwise float32. Weights, Adam and predictions are always float32. `together` is how many
+    splits have all their networks trained in one stack. Unset, it is 4 on a GPU, and a CPU trains
+    each network alone.
     """
 
     device: str = "auto"
@@ -72,6 +73,10 @@ class DenseReluNet(DenseClassifier, Network):
             self._require_positive("together")
         return self.together is not None or choose_device(self.device).type != "cpu"
 
+    def _fixed_point(self) -> bool:
+        free = self.precision == "auto" and not self._stacks()
+        return free and gains_from_fixed_point(choose_device(self.device))
+
     def _place(self, X: Matrix) -> Tensor:
         device = choose_device(self.device)
         precision = choose_precision(self.precision, device)
@@ -109,23 +114,21 @@ class _Member:
 
     def end_epoch(self, stack: Stack, index: int) -> None:
         """Begin another epoch, or give the model its weights, which are `index` in `stack`."""
-        stack.weights.erase_traces(index)
+        stack.erase_traces(index)
         self.schedule.record(self.loss / len(self.signs))
         if not self.schedule.finished:
             self.waiting, self.loss = self.schedule.shuffle(), 0.0
             return
         model = self.model
-        model.coefs_, model.intercepts_ = (
-            [layer[index].cpu().numpy().copy() for layer in part.values]
-            for part in (stack.weights, stack.biases)
-        )
+        model.coefs_, model.intercepts_ = stack.read(index)
         model.loss_curve_, model.n_iter_ = self.schedule.losses, len(self.schedule.losses)
         model.converged_ = self.schedule.converged
 
 
 def _train(rows: Tensor, members: list[_Member]) -> None:
     """Step all networks at once. Each has its own epochs, and leaves when its own rule says so."""
-    stack, batch = Stack([m.model for m in members], rows.device), members[0].model.batch_size
+    models = [member.model for member in members]
+    stack, batch = Stack(models, rows.device, models[0]._fixed_point()), models[0].batch_size
     while members:
         left = [len(member.waiting) for member in members]
         starts = range(0, min(left), batch)  # the steps until some network's epoch ends

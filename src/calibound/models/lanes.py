@@ -20,6 +20,11 @@ from numpy.typing import DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _FUSE = ("contract",)  # a * b + c may round once; sums keep their order
+_ELEMENTS = {
+    types.float32: ir.FloatType(),
+    types.float64: ir.DoubleType(),
+    types.int32: ir.IntType(32),
+}
 
 
 def compiled(function: Function) -> Function:
@@ -44,20 +49,19 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 class Lanes(types.Type):  # type: ignore[misc]
-    """The Numba type of `count` floats."""
+    """The Numba type of `count` numbers. The operations here are for floats."""
 
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
-        self.llvm = ir.VectorType(
-            ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType(), count
-        )
+        self.llvm = ir.VectorType(_ELEMENTS[dtype], count)
         super().__init__(f"Lanes({dtype}, {count})")
 
 
 extending.register_model(Lanes)(lambda manager, kind: PrimitiveModel(manager, kind, kind.llvm))
 
 
-def _intrinsic(typing: Callable[..., Any]) -> Callable[..., Any]:
+def intrinsic(typing: Callable[..., Any]) -> Callable[..., Any]:
+    """Define an operation by a function that returns its signature and its code generator."""
     return cast(Callable[..., Any], extending.intrinsic(prefer_literal=True)(typing))
 
 
@@ -97,7 +101,7 @@ def _operation(emit: Callable[..., Any], *given: Any, reduces: bool = False) -> 
     return (wanted.dtype if reduces else wanted)(*given), generate
 
 
-@_intrinsic
+@intrinsic
 def load(_: Any, array: Any, start: Any, count: Any) -> Any:
     """Read `count` (a constant) numbers from flat position `start` of a C-ordered array."""
     if not isinstance(count, types.IntegerLiteral) or array.layout != "C":
@@ -110,7 +114,7 @@ def load(_: Any, array: Any, start: Any, count: Any) -> Any:
     return lanes(array, types.intp, count), generate
 
 
-@_intrinsic
+@intrinsic
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     """Write lanes at flat position `start`, in the precision of the array."""
     lanes = Lanes(array.dtype, value.count)
@@ -122,14 +126,14 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     return (types.void(array, types.intp, value), generate) if array.layout == "C" else None
 
 
-@_intrinsic
+@intrinsic
 def double(_: Any, x: Any) -> Any:
     """Convert to double precision."""
     wide = Lanes(types.float64, x.count)
     return wide(x), lambda context, builder, _, v: _as_lanes(context, builder, v[0], x, wide)
 
 
-@_intrinsic
+@intrinsic
 def if_above(_: Any, x: Any, limit: Any, then: Any, otherwise: Any) -> Any:
     """Choose, lane by lane, `then if x > limit else otherwise`."""
 
@@ -139,19 +143,19 @@ def if_above(_: Any, x: Any, limit: Any, then: Any, otherwise: Any) -> Any:
     return _operation(emit, x, limit, then, otherwise)
 
 
-@_intrinsic
+@intrinsic
 def magnitude(_: Any, x: Any) -> Any:
     """Take absolute values."""
     return _operation(lambda builder, x: _call(builder, "fabs", x.type, x), x)
 
 
-@_intrinsic
+@intrinsic
 def sqrt(_: Any, x: Any) -> Any:
     """Take square roots."""
     return _operation(lambda builder, x: _call(builder, "sqrt", x.type, x), x)
 
 
-@_intrinsic
+@intrinsic
 def total(_: Any, x: Any) -> Any:
     """Add up the lanes."""
 
@@ -162,7 +166,7 @@ def total(_: Any, x: Any) -> Any:
     return _operation(emit, x, reduces=True)
 
 
-@_intrinsic
+@intrinsic
 def largest(_: Any, x: Any) -> Any:
     """Return the largest of lanes that hold no NaN."""
 
@@ -172,7 +176,7 @@ def largest(_: Any, x: Any) -> Any:
     return _operation(emit, x, reduces=True)
 
 
-@_intrinsic
+@intrinsic
 def _as_exponent(_: Any, x: Any) -> Any:
     """Move the lowest 12 bits of each double to the top, where they are its sign and exponent."""
 
@@ -204,7 +208,7 @@ def exp(x: Any) -> Any:
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
-    @_intrinsic
+    @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         return _operation(lambda builder, *x: getattr(builder, instruction)(*x, flags=_FUSE), a, b)
 

@@ -11,26 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.models import lanes
+from calibound.models import adam, lanes
+from calibound.models.adam import STRIP, Trained
 from calibound.models.base import Vector
 from calibound.models.lanes import compiled, if_above, inlined, load, store
-from calibound.models.network import BETA_1, BETA_2, EPSILON, PROBABILITY_FLOOR
+from calibound.models.network import PROBABILITY_FLOOR
 
 Array = NDArray[Any]
 Rows = tuple[Array, Array, Array]  # a CSR matrix: row starts, columns, values
 TILE = 64
-STRIP = 8  # Adam's many intermediate values fit in registers only for this few units
-# The penalty drives unused weights towards zero. Rounding them to zero at this size, far below the
-# rounding of any activation, keeps out denormal numbers, on which processors are very slow.
-NEGLIGIBLE = 1e-12
-
-
-class Trained(NamedTuple):
-    """Weights with the two moments that Adam keeps of their gradients."""
-
-    weights: Array
-    means: Array
-    squares: Array
 
 
 class State(NamedTuple):
@@ -69,18 +58,6 @@ def forward(rows: Rows, chosen: Array, weights: Array, scores: Vector) -> None:
                 scores[i] += lanes.total(output)
 
 
-@inlined
-def _adam(trained: Trained, at: int, slope: Any, rate: float) -> None:
-    """Move one strip of weights."""
-    weights, means, squares = trained
-    mean = BETA_1 * load(means, at, STRIP) + (1 - BETA_1) * slope
-    square = BETA_2 * load(squares, at, STRIP) + ((1 - BETA_2) * slope * slope + NEGLIGIBLE**3)
-    weight = load(weights, at, STRIP) - rate * mean / (lanes.sqrt(square) + EPSILON)
-    store(means, at, if_above(lanes.magnitude(mean), NEGLIGIBLE**2, mean, 0))
-    store(squares, at, square)
-    store(weights, at, if_above(lanes.magnitude(weight), NEGLIGIBLE, weight, 0))
-
-
 @compiled
 def _backward(
     rows: Rows, chosen: Array, errors: Vector, state: State, penalty: float, rate: float
@@ -116,11 +93,11 @@ def _backward(
                 if slot < bias:
                     squared = squared + weight * weight
                 slope = summed * load(weights, tile + output + unit, STRIP) + decay * weight
-                _adam(hidden, tile + at, slope, rate)
+                adam.move(hidden, tile + at, slope, rate)
         for at in range(output, sums.size, STRIP):
             weight = load(weights, tile + at, STRIP)
             squared = squared + weight * weight
-            _adam(hidden, tile + at, load(sums, at, STRIP) + penalty * weight, rate)
+            adam.move(hidden, tile + at, load(sums, at, STRIP) + penalty * weight, rate)
         sums[:] = 0
         norm += lanes.total(squared)
     return norm
@@ -148,10 +125,10 @@ def epoch(
                 count += 1
         penalty = alpha / len(batch)
         norm = _backward(rows, wrong[:count], errors, state, penalty, rate)
-        _adam(state.output_bias, 0, slope, rate)
+        adam.move(state.output_bias, 0, slope, rate)
         for at in range(0, len(state.copies), STRIP):
             weight = load(state.idle.weights, at, STRIP)
             norm += lanes.total(load(state.copies, at, STRIP) * weight * weight)
-            _adam(state.idle, at, penalty * weight, rate)
+            adam.move(state.idle, at, penalty * weight, rate)
         loss += alpha / 2 * norm
     return loss / len(order)

@@ -7,11 +7,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.models import relu_kernel
+from calibound.models import adam, relu_kernel
+from calibound.models.adam import STRIP
 from calibound.models.base import Matrix, Vector
 from calibound.models.lanes import aligned_zeros
-from calibound.models.network import BETA_1, BETA_2, Network
-from calibound.models.relu_kernel import STRIP, TILE, Array, Rows, State, Trained
+from calibound.models.network import Network
+from calibound.models.relu_kernel import TILE, Array, Rows, State
 
 GRID = 2048
 
@@ -36,9 +37,9 @@ class ReluNet(Network):
         nearest = np.rint(idle.ravel() / grid[1]).astype(np.intp)
         hidden = self._tiled(first[seen])
         state = State(
-            hidden=self._trained(hidden),
-            output_bias=self._trained(np.repeat(self.intercepts_[1], STRIP)),
-            idle=self._trained(grid),
+            hidden=adam.begin(hidden, self.dtype),
+            output_bias=adam.begin(np.repeat(self.intercepts_[1], STRIP), self.dtype),
+            idle=adam.begin(grid, self.dtype),
             copies=np.bincount(nearest, minlength=GRID).astype(self.dtype),
             sums=aligned_zeros((hidden[0].size,), self.dtype),
         )
@@ -46,7 +47,7 @@ class ReluNet(Network):
 
         def epoch(order: NDArray[np.intp]) -> float:
             steps = len(self.loss_curve_) * batches + np.arange(1.0, batches + 1)
-            rates = self.learning_rate_init * np.sqrt(1 - BETA_2**steps) / (1 - BETA_1**steps)
+            rates = adam.corrected(self.learning_rate_init, steps)
             return relu_kernel.epoch(rows, positive, order, state, rates, size, float(self.alpha))
 
         converged = self._train(X.shape[0], random, epoch)
@@ -74,8 +75,3 @@ class ReluNet(Network):
         tiled = aligned_zeros((slots.shape[1] // TILE, len(slots), TILE), self.dtype)
         tiled[:] = slots.reshape(len(slots), -1, TILE).swapaxes(0, 1)
         return tiled
-
-    def _trained(self, start: Array) -> Trained:
-        trained = Trained(*(aligned_zeros(start.shape, self.dtype) for _ in range(3)))
-        trained.weights[:] = start
-        return trained

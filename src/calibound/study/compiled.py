@@ -15,7 +15,8 @@ def share_compiled_code(work: Path) -> None:
     Each processor and version of the source has its own folder, since Numba overlooks edits to
     the modules that a kernel imports.
     """
-    source = code_digest("calibound.models.smo", "calibound.models.relu_kernel")
+    kernels = ("smo", "relu_kernel", "fixed_kernel")
+    source = code_digest(*(f"calibound.models.{name}" for name in kernels))
     name = fingerprint([source, processor()])
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or work / "compiled").absolute()
     os.environ["NUMBA_CACHE_DIR"] = str(root if root.name == name else root / name)
