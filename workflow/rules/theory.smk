@@ -1,12 +1,9 @@
 # The bounds beside the measurements, random-label complexity, and the ground truth.
 
-THEORY_PLOTS = {
-    "bounds": "plots.promises",
-    "random_labels": "plots.random_labels",
-    "ground_truth": "plots.ground_truth",
-}
-TARGETS += expand("results/tables/{name}.csv", name=THEORY_PLOTS)
-TARGETS += expand("results/figures/{name}.{kind}", name=THEORY_PLOTS, kind=["pdf", "png"])
+from calibound.study.design import THEORY
+
+TARGETS += expand("results/tables/{name}.csv", name=THEORY)
+TARGETS += expand("results/figures/{name}.{kind}", name=THEORY, kind=["pdf", "png"])
 
 
 rule probe:
@@ -67,7 +64,7 @@ rule theory_figure:
     """Draw one of the three tables."""
     input:
         table="results/tables/{name}.csv",
-        code=lambda wildcards: code(THEORY_PLOTS[wildcards.name]),
+        code=code("plots.theory"),
     output:
         pdf="results/figures/{name}.pdf",
         png=report(
@@ -79,7 +76,7 @@ rule theory_figure:
     log:
         f"{WORK}/logs/theory_figure/{{name}}.log",
     wildcard_constraints:
-        name=one_of(THEORY_PLOTS),
+        name=one_of(THEORY),
     localrule: True
     conda:
         "../../envs/calibound.yaml"

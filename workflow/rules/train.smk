@@ -63,6 +63,7 @@ rule train:
         task=one_of(key for key, task in TASKS.items() if not wants_gpu(task)),
         first=r"\d+",
         last=r"\d+",
+    priority: lambda wildcards: job_priority(TASKS[wildcards.task])
     conda:
         TRAINING_ENVIRONMENT
     # One thread keeps sums in one order, and so results independent of --cores.

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -65,23 +65,19 @@ def fetch(
     tell: Callable[[str], object] = lambda message: None,
 ) -> None:
     """Put a verified copy of `file` at `target`, from the first source that has one."""
-    failures = []
-    for source in sources:
-        try:
-            with atomic(target) as temporary:
-                if source == "local":
-                    _from_folder(file, temporary, folder)
-                elif source == "publisher":
-                    _from_publisher(file, temporary)
-                else:
-                    _from_mirror(file, temporary)
-                verify(file, temporary)
-        except Unavailable as failure:
-            failures.append(f"  {source}: {failure}")
-            tell(f"{file.name}: passing over {source}: {failure}")
-        else:
-            tell(f"{file.name}: verified, from {source}")
-            return
+
+    def attempt(source: str) -> None:
+        with atomic(target) as temporary:
+            if source == "local":
+                copy_from_folder(file, temporary, folder)
+            elif source == "publisher":
+                _from_publisher(file, temporary)
+            else:
+                _from_mirror(file, temporary)
+            verify(file, temporary)
+
+    if (failures := try_sources(file, sources, attempt, tell)) is None:
+        return
     place = f"at {folder / file.name}" if folder else "in a folder and add --config data=FOLDER"
     enable = "" if "local" in sources else ", with 'local' among the sources"
     raise InputError(
@@ -90,7 +86,28 @@ def fetch(
     )
 
 
-def _from_folder(file: RawFile, target: Path, folder: Path | None) -> None:
+def try_sources(
+    file: RawFile,
+    sources: Iterable[str],
+    attempt: Callable[[str], None],
+    tell: Callable[[str], object],
+) -> list[str] | None:
+    """Attempt each source until one is not `Unavailable`. If all are, return a line about each."""
+    failures = []
+    for source in sources:
+        try:
+            attempt(source)
+        except Unavailable as failure:
+            failures.append(f"  {source}: {failure}")
+            tell(f"{file.name}: passing over {source}: {failure}")
+        else:
+            tell(f"{file.name}: verified, from {source}")
+            return None
+    return failures
+
+
+def copy_from_folder(file: RawFile, target: Path, folder: Path | None) -> None:
+    """Copy the file of that name in `folder` to `target`, unverified."""
     if folder is None:
         raise Unavailable("no data folder is set")
     try:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from calibound.calibration.cleaning import CleanRows, clean_rows
 from calibound.calibration.columns import Column, Numbers, as_keywords, options_as_keywords
@@ -16,6 +16,7 @@ from calibound.calibration.labels import Coding, code_labels
 from calibound.code import code_digest
 from calibound.data.dataset import Dataset, encode
 from calibound.data.description import Description
+from calibound.data.section import Section
 from calibound.errors import InputError
 from calibound.files import fingerprint, sha256
 from calibound.text import counted, printable, quoted
@@ -35,10 +36,8 @@ class _Prepared:
     notes: list[str]
 
 
-class OwnTable(BaseModel):
+class OwnTable(Section):
     """How to read a table."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     path: str = Field(description="The table's file: CSV, TSV, Parquet or Excel.")
     label: str = Field(description="The column to predict. It must hold two classes.")

@@ -8,17 +8,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PositiveInt,
     model_validator,
 )
 
 from calibound.data.celeba.settings import EmbeddingSettings
+from calibound.data.description import Description
 from calibound.data.download import Source
 from calibound.data.own_table import OwnTable
+from calibound.data.section import Section
 from calibound.errors import suggest
 
 CELEBA, CELEBA_EXPERIMENT = "celeba", "celeba_sex"
@@ -58,12 +58,6 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=6
 Names = Annotated[list[str], *_LIST]
 
 
-class Section(BaseModel):
-    """A part of the configuration, which refuses keys that it does not know."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-
 class Experiment(Section):
     """Two groups of a dataset, and how many rows of each to train on."""
 
@@ -93,6 +87,10 @@ class Experiment(Section):
     figure: Name | None = Field(
         default=None, description="The figure's file name. Unset: the experiment's."
     )
+
+    def others(self, dataset: Description) -> int:
+        """Count the rows in neither group."""
+        return dataset.rows - sum(dataset.counts[self.attribute][group] for group in self.groups)
 
     def shows(self, train_size: int) -> bool:
         """Say whether a training size lies in the window, whose ends are included."""

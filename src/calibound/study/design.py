@@ -17,7 +17,8 @@ from calibound.study.tasks import Task
 from calibound.study.train import training_code
 
 SPLITS_PER_JOB = {"table": 125, "embedding": 4}
-OTHER_FIGURES = ("bounds", "convergence", "ground_truth", "random_labels")
+THEORY = ("bounds", "random_labels", "ground_truth")  # each names a table and its figure
+OTHER_FIGURES = ("convergence", *THEORY)
 
 
 class Study(BaseModel, frozen=True):
@@ -42,7 +43,7 @@ class Study(BaseModel, frozen=True):
     def others(self, experiment: str) -> int:
         """Count the rows in neither group."""
         defined = self.config.definitions.experiments[experiment]
-        return _others(defined, self.datasets[defined.dataset])
+        return defined.others(self.datasets[defined.dataset])
 
     def shards(self, root: Path, task: Task) -> dict[Path, range]:
         """Give the paths and split numbers of a task's shards, finished or not."""
@@ -127,7 +128,7 @@ def _check(experiment: Experiment, dataset: Description) -> None:
                 f"The size {largest} is too large for the group {group!r}, which has "
                 f"{counts[group]} rows. Keep sizes below that, so that rows are left to test on."
             )
-    others = _others(experiment, dataset)
+    others = experiment.others(dataset)
     if not experiment.cells(others):
         totals = sorted({sum(cell) + others for cell in experiment.cells(others, plotted=False)})
         raise InputError(
@@ -136,14 +137,10 @@ def _check(experiment: Experiment, dataset: Description) -> None:
         )
 
 
-def _others(experiment: Experiment, dataset: Description) -> int:
-    return dataset.rows - sum(dataset.counts[experiment.attribute][g] for g in experiment.groups)
-
-
 def _tasks(config: Config, name: str, dataset: Description) -> list[Task]:
     """Make a task per model. Cells outside the window get their own, so `grid` discards nothing."""
     experiment = config.definitions.experiments[name]
-    others = _others(experiment, dataset)
+    others = experiment.others(dataset)
     grids = [experiment.cells(others)]
     if config.grid == "full" and (rest := experiment.cells(others, plotted=False)):
         grids.append(rest)

@@ -1,4 +1,4 @@
-"""What cluster jobs are given: the study as it was submitted, and their memory and time."""
+"""What jobs are given: the study as it was submitted, their memory, time and turn."""
 
 import base64
 import math
@@ -12,6 +12,7 @@ from calibound.study.tasks import Task
 # the slowest one took (docs/performance.md). For other people's it is a guess. A retry doubles it.
 SECONDS = {"table": 1.5, "embedding": 42.0, "foreign": 20.0}
 MEMORY_MB = {"table": 1000, "embedding": 4000, "foreign": 2000}
+QUICK = ("linear_svm.LinearSVM", "rbf_svm.RbfSVM", "dense_svm.DenseLinearSVM")
 
 
 def hand_to_jobs(study: Study, slot: int) -> None:
@@ -41,3 +42,8 @@ def job_needs(study: Study, task: Task, splits: int) -> dict[str, int]:
         "mem_mb": MEMORY_MB[kind] + math.ceil(dataset.rows / 1000 + splits / 100),
         "runtime": 5 + math.ceil(seconds / 60),
     }
+
+
+def job_priority(task: Task) -> int:
+    """Leave the quick jobs for last, so that no core waits long for another at the end."""
+    return -1 if task.estimator.removeprefix("calibound.models.") in QUICK else 0

@@ -1,13 +1,13 @@
 """`calibound redraw`."""
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from calibound.cli.output import emit
+from calibound.errors import InputError
 from calibound.text import aligned
 
 
@@ -18,12 +18,9 @@ def main(
     ] = None,
 ) -> None:
     """Make the figures, verdicts and report from a run's tables, without training."""
-    from calibound.errors import InputError
     from calibound.plots.convergence import draw_convergence
-    from calibound.plots.ground_truth import draw_ground_truth
-    from calibound.plots.promises import draw_promises
-    from calibound.plots.random_labels import draw_random_labels
     from calibound.plots.scatter import draw_experiment
+    from calibound.plots.theory import PAINTERS
     from calibound.study.claims.tables import write_tables
     from calibound.study.claims.variants import assess
     from calibound.study.report.content import Content
@@ -47,13 +44,8 @@ def main(
     for name in run.config.selected():
         draw_experiment(run, name, *files(run.config.figure_of(name)))
     draw_convergence(run, *files("convergence"))
-    painters: dict[str, Callable[..., None]] = {
-        "bounds": draw_promises,
-        "random_labels": draw_random_labels,
-        "ground_truth": draw_ground_truth,
-    }
     for name, table in content.theory.items():
-        painters[name](table, *files(name))
+        PAINTERS[name](table, *files(name))
     write_pdf(content, output / "figures", output / "report.pdf")
     if content.assessments:
         findings = content.assessments[0].findings

@@ -2,16 +2,16 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from calibound.data.section import Section
 
 Backbone = Literal["resnet18", "resnet34", "resnet50", "resnet101", "resnet152"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
 
-class EmbeddingSettings(BaseModel):
+class EmbeddingSettings(Section):
     """How CelebA's images become rows of numbers."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     backbone: Backbone = Field(
         default="resnet152",
@@ -26,7 +26,8 @@ class EmbeddingSettings(BaseModel):
     precision: Precision = Field(
         default="auto",
         description="The arithmetic of the backbone and of `relu_net`'s products. `auto` is "
-        "`bfloat16` where the hardware has it, and `float32` elsewhere.",
+        "`bfloat16` where the hardware has it. Elsewhere it is `float32`, except that an AVX2 "
+        "processor trains `relu_net` in 16-bit fixed point.",
     )
     images_per_job: int = Field(
         default=5000,

@@ -15,14 +15,13 @@ from calibound.study.claims.tables import twins
 from calibound.study.claims.variants import Assessment, assess
 from calibound.study.claims.verdicts import NOT_RUN
 from calibound.study.convergence import BAND
+from calibound.study.design import THEORY
 from calibound.study.jackknife import MIN_REPEATS
 from calibound.study.report import findings, measurements
 from calibound.study.report.layout import Table, number
 from calibound.study.results import Run
 from calibound.study.stored import experiment_title, same_splits
 from calibound.text import counted, printable
-
-THEORY = ("bounds", "random_labels", "ground_truth")  # each names a table and its figure
 
 
 @dataclass

@@ -38,7 +38,7 @@ def experiments(run: Run) -> Table:
         experiment, plotted = run.config.definitions.experiments[name], run.plotted(name)
         counts = run.dataset(name).counts[experiment.attribute]
         groups = ", ".join(f"{group} ({counts[group]:,})" for group in experiment.groups)
-        others = run.dataset(name).rows - sum(counts[group] for group in experiment.groups)
+        others = experiment.others(run.dataset(name))
         sizes = " to ".join(f"{n:,}" for n in sorted({*plotted["train_size"].agg(["min", "max"])}))
         cells = len(plotted[["z1", "z2"]].drop_duplicates())
         fits = len(plotted) // 4

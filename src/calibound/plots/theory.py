@@ -1,0 +1,13 @@
+"""The figures that are each drawn from the one table of their name."""
+
+from collections.abc import Callable
+
+from calibound.plots.ground_truth import draw_ground_truth
+from calibound.plots.promises import draw_promises
+from calibound.plots.random_labels import draw_random_labels
+
+PAINTERS: dict[str, Callable[..., None]] = {
+    "bounds": draw_promises,
+    "random_labels": draw_random_labels,
+    "ground_truth": draw_ground_truth,
+}
