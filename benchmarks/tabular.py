@@ -1,6 +1,6 @@
 """CPU time of the tabular experiments against peers, on the same splits in one run.
 
-    python benchmarks/tabular.py [--splits 4] [--peers] [--workflow EMPTY_FOLDER]
+    python benchmarks/tabular.py [--splits 4] [--peers] [--workflow EMPTY_FOLDER [--cores 2 1]]
 
 Plain scikit-learn needs hours for all 7,650 fits, so every contender fits a few splits of each
 experiment, spread over its cells, and the mean is scaled to the experiment's number of splits.
@@ -152,16 +152,18 @@ def compare_fits(config: Config, peers: Contenders, splits: int, folder: Path) -
     return plain
 
 
-def compare_workflow(plain: float, folder: Path) -> None:
-    """Run the whole workflow up to errors.csv from nothing, compilation included."""
+def compare_workflow(plain: float, folder: Path, cores: str) -> float:
+    """Run the workflow up to errors.csv from nothing, compiling included; return its wall time."""
     command = [sys.executable, "-m", "calibound", "reproduce", "results/tables/errors.csv"]
-    command += ["--directory", str(folder), "--config", "sources=[local,mirror]"]
+    command += ["--cores", cores, "--directory", str(folder), "--config", "sources=[local,mirror]"]
     environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     subprocess.run(command, check=True, capture_output=True, env=environment)
     after, wall = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter() - started
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    print(f"Workflow: {cpu:,.0f} CPU s, 1/{plain / cpu:.1f} of scikit-learn; {wall:,.0f} s wall")
+    share = f"1/{plain / cpu:.1f} of scikit-learn"
+    print(f"Workflow, --cores {cores}: {cpu:,.0f} CPU s, {share}; {wall:,.0f} s wall", flush=True)
+    return wall
 
 
 def main() -> None:
@@ -170,8 +172,9 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=4, help="splits timed per experiment")
     parser.add_argument("--peers", action="store_true", help="add intelex and PyTorch")
     parser.add_argument("--workflow", type=Path, help="also time the workflow, run in this folder")
+    parser.add_argument("--cores", nargs="+", default=["all"], help="run it once with each")
     options = parser.parse_args()
-    if options.workflow and (options.workflow / "results/work").exists():
+    if options.workflow and any(options.workflow.glob("cores-*")):
         parser.error(f"{options.workflow} already holds a run, which would be reused")
     warnings.simplefilter("ignore")
     print(f"{processor()}; {options.splits} splits per experiment")
@@ -179,7 +182,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         plain = compare_fits(load_config(), peers, options.splits, Path(folder))
         if options.workflow:
-            compare_workflow(plain, options.workflow)
+            first, *others = (
+                compare_workflow(plain, options.workflow / f"cores-{cores}", cores)
+                for cores in options.cores
+            )
+            for cores, wall in zip(options.cores[1:], others, strict=True):
+                print(f"--cores {options.cores[0]} is {wall / first:.2f} times as fast as {cores}")
 
 
 if __name__ == "__main__":

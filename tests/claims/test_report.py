@@ -94,6 +94,8 @@ def test_stored_runs_are_cited_as_such(prose, tmp_path, reference):
     write_run(reference / "scaled", scaled, experiments=["compas_sex_standardized"], repeats=5)
     subset = {"experiments": ["celeba_sex"], "datasets": {"celeba": CELEBA_SUBSET}}
     write_run(reference / "subset", **subset, repeats=2)
+    smaller = {"celeba": replace(CELEBA_SUBSET, rows=199_999, caveat="A smaller one.")}
+    write_run(reference / "sample", **subset | {"datasets": smaller}, repeats=1)
     text = prose(write_run(tmp_path / "run", experiments=["compas_sex"], repeats=5))
     assert "did not train the experiments by sex, standardized" in text
     assert "This run did not train on CelebA" in text

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import simulated_panels as simulated
-from simulated_runs import edit_errors, write_run
+from simulated_runs import CELEBA_SUBSET, edit_errors, write_run
 
 from calibound.files import bundled
 from calibound.study.verify import FAIL, compare
@@ -80,6 +80,16 @@ def test_an_experiment_is_found_by_its_definition_in_any_stored_run(cli, run, re
     assert (refused.code, "--reference" in refused.err) == (2, True)
     write_run(reference / "standardized", scaled, experiments=["compas_sex_standardized"])
     assert "pass" in cli("verify", folder).out
+
+
+@pytest.mark.parametrize(("weights", "code"), [("the same", 0), ("others", 2)])
+def test_a_subset_is_compared_only_under_the_same_weights(cli, tmp_path, reference, weights, code):
+    subset = {"experiments": ["celeba_sex"], "datasets": {"celeba": CELEBA_SUBSET}, "repeats": 2}
+    for folder, checksum in (reference, "the same"), (tmp_path / "run", weights):
+        path = write_run(folder, **subset) / "provenance.json"
+        record = json.loads(path.read_text()) | {"embedding": {"weights_sha256": checksum}}
+        path.write_text(json.dumps(record))
+    assert cli("verify", tmp_path / "run").code == code
 
 
 def test_a_folder_without_a_run_is_bad_input(cli, tmp_path):

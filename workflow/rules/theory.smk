@@ -1,6 +1,7 @@
 # The bounds beside the measurements, random-label complexity, and the ground truth.
 
 from calibound.study.design import THEORY
+from calibound.study.own_bounds import bound_files
 
 TARGETS += expand("results/tables/{name}.csv", name=THEORY)
 TARGETS += expand("results/figures/{name}.{kind}", name=THEORY, kind=["pdf", "png"])
@@ -14,6 +15,7 @@ rule probe:
         provenance=PROVENANCE,
         datasets=[ancient(dataset_index(name)) for name in STUDY.datasets],
         code=code("study.promises", "study.random_labels"),
+        own_bounds=bound_files(CONFIG),
     output:
         bounds="results/tables/bounds.csv",
         random_labels="results/tables/random_labels.csv",

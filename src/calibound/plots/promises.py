@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ from matplotlib.axes import Axes
 
 from calibound.plots.bound_style import SERIES, Series, caveats, finish, log_axis, shade_vacuous
 from calibound.plots.style import COLOURS, PAGE_WIDTH, drawing
+from calibound.study.own_bounds import BUILT_IN
 
+Shown = dict[tuple[str, str], Series]  # by bound and method
 _COLUMNS = 4
 _SHOWN = {
     ("held_out", "exact"): SERIES["exact"],
@@ -25,7 +28,8 @@ _VACUOUS = 1.6  # the height at which vacuous bounds are drawn
 
 def draw_promises(table: pd.DataFrame, *paths: Path) -> None:
     """Draw `tables/bounds.csv`, with a dot for each category."""
-    table = table[table.set_index(["bound", "method"]).index.isin(list(_SHOWN))]
+    shown = _SHOWN | _own_series(table)
+    table = table[table.set_index(["bound", "method"]).index.isin(list(shown))]
     panels = [panel for _, panel in table.groupby(["experiment", "target"], sort=False)]
     lines = max(1, math.ceil(len(panels) / _COLUMNS))
     columns = math.ceil(len(panels) / lines)
@@ -39,7 +43,7 @@ def draw_promises(table: pd.DataFrame, *paths: Path) -> None:
             first = 2 * columns * (place // columns) + place % columns + 1
             upper = figure.add_subplot(2 * lines, columns, first)
             lower = figure.add_subplot(2 * lines, columns, first + columns, sharex=upper)
-            _draw_panel(upper, lower, panel, ceiling)
+            _draw_panel(upper, lower, panel, ceiling, shown)
             upper.set_ylim(lowest / 1.5, _VACUOUS**2)
             shade_vacuous(upper)
             lower.axhspan(ceiling, ceiling * 1e3, color="0.93", zorder=0, linewidth=0)
@@ -61,21 +65,32 @@ def draw_promises(table: pd.DataFrame, *paths: Path) -> None:
         finish(figure, note, reading, *caveats(table), columns=4)
 
 
-def _draw_panel(upper: Axes, lower: Axes, panel: pd.DataFrame, ceiling: float) -> None:
+def _own_series(table: pd.DataFrame) -> Shown:
+    """Show each of a user's bounds by the first of its methods, which is the tightest."""
+    own = table.loc[~table["bound"].isin(BUILT_IN), ["bound", "method"]].drop_duplicates("bound")
+    return {
+        (name, method): Series(f"{name} ({method})", COLOURS[4], marker)
+        for (name, method), marker in zip(own.to_numpy(), cycle("^<>p"))
+    }
+
+
+def _draw_panel(
+    upper: Axes, lower: Axes, panel: pd.DataFrame, ceiling: float, shown: Shown
+) -> None:
     titles = panel.drop_duplicates("model").set_index("model")["model_title"]
     slots = {model: slot for slot, model in enumerate(titles.index)}
     log_axis(upper, "y")
     log_axis(lower, "y")
 
     def dots(rows: pd.DataFrame, look: Series, rank: int, *heights: pd.Series) -> None:
-        x = rows["model"].map(slots) + 0.14 * (rank - len(_SHOWN) / 2)
+        x = rows["model"].map(slots) + 0.7 * (rank / len(shown) - 0.5)
         for axes, y in zip((upper, lower), heights, strict=True):
             axes.plot(x, y, look.marker, color=look.colour, ms=3.4, mew=0, label=look.label)
 
     measured = panel[panel["method"] == "exact"]
     dispersion = measured["dispersion"].where(measured["dispersion"] > 0)
     dots(measured, _MEASURED, 0, dispersion, measured["samples"])
-    for rank, ((bound, method), look) in enumerate(_SHOWN.items(), start=1):
+    for rank, ((bound, method), look) in enumerate(shown.items(), start=1):
         rows = panel[(panel["bound"] == bound) & (panel["method"] == method)]
         if len(rows):
             epsilon = rows["epsilon"].where(rows["status"] == "ok", _VACUOUS)

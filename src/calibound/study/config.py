@@ -118,6 +118,12 @@ class Model(Section):
         default=False,
         description="Whether `embedding_estimator` takes `device` and `precision`, to use a GPU.",
     )
+    bounds: dict[Name, str] = Field(
+        default={},
+        exclude_if=lambda bounds: not bounds,
+        description="Base bounds of your own for its class, as `NAME: import path`. They join "
+        "the table and figure `bounds`.",
+    )
 
 
 class Definitions(Section):

@@ -12,6 +12,7 @@ from calibound.errors import InputError, suggest
 from calibound.files import fingerprint
 from calibound.study.config import CELEBA, Config, Experiment
 from calibound.study.estimators import build_estimator
+from calibound.study.own_bounds import own_bounds
 from calibound.study.shards import plan_shards, shard_name
 from calibound.study.tasks import Task
 from calibound.study.train import training_code
@@ -155,6 +156,7 @@ def _tasks(config: Config, name: str, dataset: Description) -> list[Task]:
                 parameters = hardware | parameters
         if defined.parameters or not estimator.startswith("calibound."):
             _check_estimator(estimator, parameters)
+        own_bounds(config, model)
         tasks += [
             Task(
                 experiment=name,

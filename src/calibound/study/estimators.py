@@ -37,14 +37,19 @@ class Fit:
         return predicted
 
 
-def find_class(path: str) -> Any:
-    """Import a class, from an installed package or from a module in the working directory."""
+def find_object(path: str, kind: str) -> Any:
+    """Import from an installed package, or from a module in the working directory."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        found = resolve_name(path)
+        return resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"Cannot import the estimator {path!r}: {error}.") from error
+        raise InputError(f"Cannot import the {kind} {path!r}: {error}.") from error
+
+
+def find_class(path: str) -> Any:
+    """Import a classifier."""
+    found = find_object(path, "estimator")
     if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "predict")):
         raise InputError(f"The estimator {path!r} is not a class with fit and predict.")
     return found

@@ -11,6 +11,7 @@ from calibound import bounds
 from calibound.calibration.holdout import holdout_samples
 from calibound.calibration.intervals import clopper_pearson
 from calibound.data.dataset import Dataset
+from calibound.study.own_bounds import own_bounds
 from calibound.study.refit import refit
 from calibound.study.results import Run
 from calibound.study.tasks import Task
@@ -35,6 +36,7 @@ def promises(run: Run, work: Iterable[tuple[Task, Dataset]]) -> pd.DataFrame:
     for task, dataset in work:
         errors = run.plotted(task.experiment)
         refits = {(each.target, each.group): each for each in refit(task, dataset)}
+        own = own_bounds(run.config, task.model)
         key = {
             "experiment": task.experiment,
             "model_title": run.config.title_of(task.model),
@@ -42,7 +44,7 @@ def promises(run: Run, work: Iterable[tuple[Task, Dataset]]) -> pd.DataFrame:
         }
         for category in _categories(errors[errors["model"] == task.model]):
             fitted = refits.get((category["target"], category["group"]))
-            for row in _bounds(category, fitted.bases if fitted else {}):
+            for row in _bounds(category, (fitted.bases if fitted else {}) | own):
                 if fitted and row["bound"] in ("margin", "printed"):
                     row["fitted_rows"] = fitted.fitted_rows
                 rows.append(key | category | row)

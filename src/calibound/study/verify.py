@@ -68,10 +68,18 @@ def _verify(run: Run, name: str, references: Sequence[Run]) -> Agreement:
                 same_splits(ours, theirs)
                 and ours.standardize == theirs.standardize
                 and run.dataset(name).counts == reference.dataset(stored).counts
-                and bool(run.caveat(name)) == bool(reference.caveat(stored))
+                and _stand_in(run, name) == _stand_in(reference, stored)
             ):
                 return compare(panels_of(run, name), panels_of(reference, stored), ours.groups)
     return Agreement(SKIPPED, "The reference has no experiment with its data and splits.")
+
+
+def _stand_in(run: Run, name: str) -> list[str] | None:
+    """Tell subsets and stand-ins from the real data, and such embeddings from each other."""
+    if not run.caveat(name):
+        return None
+    embedding = run.provenance.get("embedding", {}) if run.dataset(name).kind == "embedding" else {}
+    return [embedding.get(key, "") for key in ("images_sha256", "weights_sha256")]
 
 
 def compare(run: dict[str, Panel], reference: dict[str, Panel], groups: Sequence[str]) -> Agreement:

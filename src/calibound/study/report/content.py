@@ -51,11 +51,12 @@ class Content:
 
     @cached_property
     def subset(self) -> tuple[Run, str] | None:
-        """A stored CelebA experiment, to show where a reproduction has none of its own."""
+        """The largest stored CelebA experiment, for a reproduction that has none of its own."""
         if not self.assessments or CELEBA in self.run.datasets:
             return None
         selected = [(run, *item) for run in self.stored for item in run.config.selected().items()]
-        return next(((run, name) for run, name, e in selected if e.dataset == CELEBA), None)
+        found = [(run, name) for run, name, e in selected if e.dataset == CELEBA]
+        return max(found, key=lambda pair: pair[0].datasets[CELEBA].rows, default=None)
 
     @cached_property
     def tables(self) -> dict[str, Table]:

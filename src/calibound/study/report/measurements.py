@@ -130,7 +130,11 @@ def bounds(promises: pd.DataFrame) -> Table:
 
 def _rank(column: "pd.Series[Any]") -> "pd.Series[Any]":
     order = {name: place for place, name in enumerate(_BOUNDS)}
-    return column.map(order) if column.name == "bound" else column
+    return (
+        column.map(lambda name: (order.get(name, len(order)), name))
+        if column.name == "bound"
+        else column
+    )
 
 
 def ground_truth(truth: pd.DataFrame) -> Table:
