@@ -12,6 +12,8 @@ from calibound.data.catalog import RAW_FILES
 from calibound.data.download import fetch
 from calibound.study.compiled import share_compiled_code
 
+pytest_plugins = ["simulated_faces"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

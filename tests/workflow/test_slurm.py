@@ -1,9 +1,11 @@
 """The SLURM profile on the real two-node cluster of scripts/local-slurm.sh."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from workflow_harness import ROOT, SMALL, wait_for
 
@@ -29,6 +31,10 @@ def accounts(jobs, field):
     return slurm("sacct", "--allocations", "-nP", "--jobs", ",".join(jobs), "--format", field)
 
 
+def with_a_gpu(jobs):
+    return [job for job in jobs if "TresPerJob=gres:gpu:1" in slurm("scontrol", "show", "job", job)]
+
+
 @pytest.fixture(autouse=True)
 def on_the_cluster(workflow):
     workflow.prefix = CLUSTER
@@ -52,7 +58,7 @@ def test_both_nodes_give_the_local_result_though_the_settings_change_meanwhile(
     assert workflow.errors == undisturbed
     assert set(accounts(workflow.started, "NodeList")) == {"n1", "n2"}
     assert {path.read_text() for path in workflow.folder.glob("started-*")} == {"1"}  # threads
-    assert not any("gpu" in asked for asked in accounts(workflow.started, "ReqTRES"))
+    assert not with_a_gpu(workflow.started)
 
 
 def test_cancelled_and_timed_out_jobs_are_retried_with_more(workflow, undisturbed):
@@ -85,3 +91,24 @@ def test_a_job_that_can_use_a_gpu_asks_for_one_unless_told_not_to(workflow):
     (workflow.folder / "hold").unlink()
     workflow.finish(process)
     assert {"TresPerJob=gres:gpu:1", "NodeList=n2"} <= set(job)
+
+
+def test_celeba_is_embedded_and_trained_in_jobs_that_ask_for_the_gpu(
+    workflow, make_faces, tiny_weights
+):
+    workflow.configure(
+        experiments=["celeba_sex"],
+        models=["linear_svm", "relu_net"],
+        repeats=1,
+        celeba=str(make_faces(120).write(workflow.folder / "faces")),
+        embedding={"backbone": "resnet18", "weights": str(tiny_weights), "images_per_job": 100},
+        definitions={
+            "experiments": {"celeba_sex": {"sizes": [10, 30], "window": [40, 40]}},
+            "models": {"relu_net": {"parameters": {"hidden_units": 50}}},
+        },
+    )
+    output = workflow.run(*PROFILE)
+    assert pd.read_csv(workflow.folder / "results/tables/fits.csv")["accuracy"].min() > 0.8
+    jobs = re.findall(r"SLURM jobid (\d+)", output)
+    assert len(jobs) == 5  # the check, two embeddings and two models
+    assert with_a_gpu(jobs) == jobs[1:]

@@ -13,12 +13,12 @@ from matplotlib.patches import Patch
 
 from calibound.calibration.findings import Audit, Category, Verdict
 from calibound.calibration.wording import columns_of, confidence
-from calibound.errors import InputError
 from calibound.plots.lettering import legible
-from calibound.plots.style import COLOURS, PAGE_WIDTH, drawing
+from calibound.plots.style import COLOURS, PAGE_WIDTH, check_plot_name, drawing
 from calibound.text import quoted
 
-_SUFFIXES = (".pdf", ".png", ".svg")
+__all__ = ["check_plot_name", "plot_audit"]
+
 _MOST_LINES, _MOST_PANELS, _PANELS_ACROSS = 80, 32, 4
 _BAND = "#E3F1EA"
 _LOOKS: dict[Verdict | None, tuple[str, str]] = {
@@ -29,12 +29,6 @@ _LOOKS: dict[Verdict | None, tuple[str, str]] = {
 }
 
 Group = Sequence[Category]
-
-
-def check_plot_name(path: Path) -> None:
-    """Refuse a file name that says no format, before any work is done."""
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"Cannot draw {quoted(path)}: end its name with {', '.join(_SUFFIXES)}.")
 
 
 def plot_audit(audit: Audit, path: Path | str) -> None:

@@ -13,6 +13,7 @@ from matplotlib.text import Text
 from calibound.errors import InputError
 from calibound.files import atomic
 from calibound.plots.lettering import legible
+from calibound.text import quoted
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#009E73", "#E69F00", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#999999")
@@ -47,12 +48,17 @@ _METADATA: dict[str, dict[str, Any]] = {
 }
 
 
+def check_plot_name(path: Path) -> None:
+    """Refuse a file name that says no format."""
+    if path.suffix.lower() not in _METADATA:
+        raise InputError(f"Cannot draw {quoted(path)}: end its name with {', '.join(_METADATA)}.")
+
+
 @contextmanager
 def drawing(*paths: Path, size: tuple[float, float]) -> Iterator[Figure]:
     """Yield a figure of `size` inches in the project's style, then save it to every path."""
     for path in paths:
-        if path.suffix.lower() not in _METADATA:
-            raise InputError(f"Cannot draw {path}: end its name with {', '.join(_METADATA)}.")
+        check_plot_name(path)
     with mpl.rc_context(_SETTINGS):
         figure = Figure(figsize=size)
         yield figure

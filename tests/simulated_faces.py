@@ -1,4 +1,4 @@
-"""Small copies of CelebA, made from noise, and seeded weights."""
+"""Fixtures: small copies of CelebA, made from noise, and seeded weights."""
 
 import io
 import zipfile
