@@ -114,13 +114,16 @@ class _Member:
 
     def end_epoch(self, stack: Stack, index: int) -> None:
         """Begin another epoch, or give the model its weights, which are `index` in `stack`."""
-        stack.erase_traces(index)
+        stack.weights.erase_traces(index)
         self.schedule.record(self.loss / len(self.signs))
         if not self.schedule.finished:
             self.waiting, self.loss = self.schedule.shuffle(), 0.0
             return
         model = self.model
-        model.coefs_, model.intercepts_ = stack.read(index)
+        model.coefs_, model.intercepts_ = (
+            [layer[index].cpu().numpy().copy() for layer in part.values]
+            for part in (stack.weights, stack.biases)
+        )
         model.loss_curve_, model.n_iter_ = self.schedule.losses, len(self.schedule.losses)
         model.converged_ = self.schedule.converged
 

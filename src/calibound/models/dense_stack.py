@@ -6,11 +6,10 @@ network as its first axis, and nothing waits for the device.
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 from torch.optim.adam import adam
@@ -75,6 +74,28 @@ class Layer:
         return self.adam.values[0]
 
 
+class Layers(NamedTuple):
+    """The two layers of every network."""
+
+    first: Layer | FixedLayer
+    last: Layer
+
+    @property
+    def values(self) -> list[Tensor]:
+        """The weights, layer by layer."""
+        return [layer.weights for layer in self]
+
+    @property
+    def adams(self) -> list["_Adam"]:
+        """The states that torch keeps. A `FixedLayer` has its own, which leaves no traces."""
+        return [layer.adam for layer in self if isinstance(layer, Layer)]
+
+    def erase_traces(self, index: int) -> None:
+        """Zero what the penalty has worn away, before it turns into slow denormal numbers."""
+        for part in self.adams:
+            part.erase_traces(index)
+
+
 class Stack:
     """The weights and Adam's state of networks that differ only in their seeds and data.
 
@@ -86,46 +107,32 @@ class Stack:
     ) -> None:
         self.settings = models[0]
         (first, last), biases = stacked(models, device)
-        self.first = FixedLayer(first) if fixed_point else Layer(first)
-        self.last, self.biases = Layer(last), _Adam(biases)
-        self.adams = [x.adam for x in (self.first, self.last) if isinstance(x, Layer)]
+        self.weights = Layers(FixedLayer(first) if fixed_point else Layer(first), Layer(last))
+        self.biases = _Adam(biases)
 
     def step(self, rows: Tensor, signs: Tensor, sizes: Sequence[int]) -> Tensor:
         """Train each network on its batch of `rows`, and return its summed penalised loss.
 
         `signs` are the labels as -1 and 1, with 0 on the rows that pad a batch beyond its size.
         """
-        biases, alpha = self.biases.values, self.settings.alpha
-        inputs, first_norms = self.first.apply(rows)
+        (first, last), biases, alpha = self.weights, self.biases.values, self.settings.alpha
+        inputs, first_norms = first.apply(rows)
         hidden = inputs.add_(biases[0].unsqueeze(1)).relu_()
-        outputs, last_norms = self.last.apply(hidden)
+        outputs, last_norms = last.apply(hidden)
         margins, real = signs * (outputs.squeeze(2) + biases[1]), signs.abs()
         losses = functional.softplus(-margins).clamp_(max=-math.log(PROBABILITY_FLOOR)).mul_(real)
 
         errors = torch.sigmoid(-margins.clamp_(max=40)).mul_(signs).div_(-real.sum(1, keepdim=True))
-        spread = hidden.sign().mul_(errors.unsqueeze(2)).mul_(self.last.weights.mT)
+        spread = hidden.sign().mul_(errors.unsqueeze(2)).mul_(last.weights.mT)
         rate, penalties = self.settings.learning_rate_init, [alpha / size for size in sizes]
-        self.first.descend(rows, spread, rate, penalties)
-        self.last.descend(hidden, errors.unsqueeze(2), rate, penalties)
+        first.descend(rows, spread, rate, penalties)
+        last.descend(hidden, errors.unsqueeze(2), rate, penalties)
         self.biases.step([spread.sum(1), errors.sum(1, keepdim=True)], rate, penalty=0)
         return losses.sum(1) + alpha / 2 * (first_norms + last_norms)
 
-    def erase_traces(self, index: int) -> None:
-        """Zero what the penalty has worn away, before it turns into slow denormal numbers."""
-        for part in self.adams:
-            part.erase_traces(index)
-
-    def read(self, index: int) -> tuple[list[NDArray[Any]], list[NDArray[Any]]]:
-        """Return copies of one network's weights and biases."""
-        weights, biases = (
-            [layer[index].cpu().numpy().copy() for layer in layers]
-            for layers in ([self.first.weights, self.last.weights], self.biases.values)
-        )
-        return weights, biases
-
     def keep(self, indices: list[int]) -> None:
         """Drop all other networks."""
-        for part in *self.adams, self.biases:
+        for part in *self.weights.adams, self.biases:
             for tensors in part.values, part.means, part.squares:
                 tensors[:] = [tensor[indices] for tensor in tensors]
 
