@@ -6,12 +6,9 @@ The pages on auditing, bounds, CelebA and verifying are run by the tests of thos
 import re
 
 import pytest
-import yaml
 from docs_examples import run_examples
 
 from calibound.files import bundled
-from calibound.study.design import design_study
-from calibound.study.loading import load_config
 
 ROOT = bundled(".")
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,14 +23,6 @@ def test_the_readme_shows_what_its_commands_print(tmp_path):
 def test_the_example_of_reading_results(tmp_path, capsys):
     run_examples(ROOT / "docs/results.md", tmp_path)
     assert "relu_net" in capsys.readouterr().out
-
-
-def test_the_example_configuration_is_valid():
-    (example,) = re.findall(
-        r"```yaml\n(.*?)```", (ROOT / "config/README.md").read_text(), re.DOTALL
-    )
-    study = design_study(load_config(yaml.safe_load(example)))
-    assert {task.model for task in study.tasks} == {"linear_svm", "forest"}
 
 
 def test_every_make_target_in_the_manual_exists():

@@ -127,6 +127,7 @@ def test_bad_input_is_named(model):
     for features, labels, words in [
         (X[0], y, "matrix of rows"),
         (np.where(X.max() == X, np.nan, X), y, "finite"),
+        (X[:, :0], y, "at least one feature"),
         (X, 0 * y, "two classes"),
     ]:
         with pytest.raises(InputError, match=words):

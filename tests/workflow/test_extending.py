@@ -1,6 +1,7 @@
 """The architecture page's recipes, followed to the letter."""
 
 import re
+import sys
 
 import pandas as pd
 import pytest
@@ -10,6 +11,9 @@ from workflow_harness import ROOT
 from calibound import InputError, bounds
 from calibound.study.design import design_study
 from calibound.study.loading import load_config
+from calibound.study.own_bounds import bound_files
+from calibound.study.report.content import Content
+from calibound.study.results import open_run
 
 PAGE = (ROOT / "docs/architecture.md").read_text()
 
@@ -27,12 +31,36 @@ def test_a_model_and_a_bound_take_a_file_each(workflow):
     setting = {"epsilon": 0.1, "gamma": row.gamma, "psi": row.psi, "groups": 2}
     assert row.samples_needed == bounds.multicalibration(bounds.vc(437), **setting).samples
     assert "halfspaces" in (workflow.folder / "results/tables/latex/bounds.tex").read_text()
+    assert Content(open_run(workflow.folder / "results")).facts()["vacuous"]["uniform_of"] == 4
 
     with (workflow.folder / "halfspaces.py").open("a") as source:
         source.write("on_compas = bounds.vc(500)\n")
     plan = workflow.run("--dry-run", target=None)
     assert "Evaluating each model's bounds" in plan
     assert "Training" not in plan
+
+
+@pytest.fixture
+def modules(tmp_path, monkeypatch):
+    (tmp_path / "faulty.py").write_text(
+        "from calibound.bounds import BaseBound\n"
+        "forgetful = BaseBound(lambda rows, delta: math.sqrt(1 / rows))\n"
+        "negative = BaseBound(lambda rows, delta: -1)\n"
+    )
+    (tmp_path / "unreadable.py").write_text("def bound(:\n")
+    (tmp_path / "inner.py").write_text("def bound(rows, delta):\n    return rows**-0.5\n")
+    (tmp_path / "outer.py").write_text("from inner import bound\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for name in "faulty", "inner", "outer":
+        sys.modules.pop(name, None)
+
+
+def test_the_file_that_defines_a_bound_is_watched_too(modules, tmp_path):
+    models = {"rbf_svm": {"bounds": {"mine": "outer:bound"}}}
+    files = bound_files(load_config({"definitions": {"models": models}}))
+    assert files == [str(tmp_path / "inner.py"), str(tmp_path / "outer.py")]
 
 
 @pytest.mark.parametrize(
@@ -42,9 +70,14 @@ def test_a_model_and_a_bound_take_a_file_each(workflow):
         ({"mine": "math.pi"}, "is not a base bound"),
         ({"mine": "math.sqrt"}, "must take two arguments"),
         ({"vc": "math.pow"}, "name of a built-in bound"),
+        ({"taken": "math.pow"}, "another model's different bound"),
+        ({"mine": "faulty.forgetful"}, r"name 'math' is not defined \(faulty.py, line 2\)\.$"),
+        ({"mine": "faulty.negative"}, "returned -1"),
+        ({"mine": "unreadable.bound"}, r"\(unreadable.py, line 1\)\.$"),
     ],
 )
-def test_a_wrong_bound_is_named_before_any_job(named, cause):
-    config = load_config({"definitions": {"models": {"rbf_svm": {"bounds": named}}}})
+def test_a_wrong_bound_is_named_before_any_job(named, cause, modules):
+    models = {"rbf_svm": {"bounds": named}, "relu_net": {"bounds": {"taken": "math.hypot"}}}
+    config = load_config({"definitions": {"models": models}})
     with pytest.raises(InputError, match=rf"definitions\.models\.rbf_svm\.bounds\..*{cause}"):
         design_study(config)

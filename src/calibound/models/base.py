@@ -57,6 +57,8 @@ class Classifier(ABC):
         labels = np.asarray(y)
         if labels.shape != X.shape[:1]:
             raise InputError(f"{X.shape[0]} rows need as many labels, not shape {labels.shape}.")
+        if not X.shape[1]:
+            raise InputError("Training needs at least one feature; these rows have no columns.")
         self.classes_ = np.unique(labels)
         if len(self.classes_) != 2:
             raise InputError(f"Training needs two classes; the labels have {len(self.classes_)}.")

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -43,8 +44,16 @@ def find_object(path: str, kind: str) -> Any:
         sys.path.append(str(Path.cwd()))
     try:
         return resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"Cannot import the {kind} {path!r}: {error}.") from error
+    except Exception as error:  # importing runs the user's module
+        raise InputError(f"Cannot import the {kind} {path!r}: {describe_fault(error)}") from error
+
+
+def describe_fault(error: Exception) -> str:
+    """Word an exception in a sentence, with its last line in the working directory, if any."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).parent == Path.cwd()]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{str(error).rstrip('.') or type(error).__name__}{place}."
 
 
 def find_class(path: str) -> Any:

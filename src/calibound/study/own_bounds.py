@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from calibound.errors import InputError
 from calibound.study.config import Config
-from calibound.study.estimators import find_object
+from calibound.study.estimators import describe_fault, find_object
 
 if TYPE_CHECKING:
     from calibound.bounds import BaseBound
@@ -15,27 +15,37 @@ BUILT_IN = ("held_out", "vc", "margin", "printed")
 
 def own_bounds(config: Config, model: str) -> dict[str, "BaseBound"]:
     """Import and check a model's bounds."""
-    found = {}
-    for name, path in config.definitions.models[model].bounds.items():
-        from calibound.bounds.base import as_base  # which most runs need not load at the start
-
+    models, found = config.definitions.models, {}
+    for name, path in models[model].bounds.items():
+        key = f"definitions.models.{model}.bounds.{name}"
+        if name in BUILT_IN:
+            raise InputError(f"{key} has the name of a built-in bound. Give it another.")
+        if any(other.bounds.get(name, path) != path for other in models.values()):
+            raise InputError(f"{key} has the name of another model's different bound. Rename one.")
         try:
-            if name in BUILT_IN:
-                raise InputError("That is the name of a built-in bound. Give yours another.")
-            found[name] = as_base(find_object(path, "bound"))
+            found[name] = _tried(path)
         except InputError as error:
-            raise InputError(f"definitions.models.{model}.bounds.{name}: {error}") from error
+            raise InputError(f"{key}: {error}") from error
+        except Exception as error:  # in the user's function
+            raise InputError(f"{key} fails: {describe_fault(error)}") from error
     return found
 
 
+def _tried(path: str) -> "BaseBound":
+    from calibound.bounds.base import as_base  # which most runs need not load at the start
+
+    base = as_base(find_object(path, "bound"))
+    base(1000, 0.05)
+    return base
+
+
 def bound_files(config: Config) -> list[str]:
-    """List the files that define the selected models' bounds, so that an edit counts."""
-    models = {model for name in config.selected() for model in config.models_of(name)}
-    files = set()
-    for path in (p for model in models for p in config.definitions.models[model].bounds.values()):
-        find_object(path, "bound")
-        module = path.partition(":")[0]
-        while module not in sys.modules:
-            module = module.rpartition(".")[0]
-        files.add(sys.modules[module].__file__)
-    return sorted(filter(None, files))
+    """List the files that name or define the selected models' bounds, so that an edit counts."""
+    modules = set()
+    for model in {model for name in config.selected() for model in config.models_of(name)}:
+        for name, base in own_bounds(config, model).items():
+            module = config.definitions.models[model].bounds[name].partition(":")[0]
+            while module not in sys.modules:
+                module = module.rpartition(".")[0]
+            modules |= {module, getattr(base.deviation, "__module__", module)}
+    return sorted(filter(None, (getattr(sys.modules.get(m), "__file__", None) for m in modules)))

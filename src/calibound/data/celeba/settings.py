@@ -26,8 +26,8 @@ class EmbeddingSettings(Section):
     precision: Precision = Field(
         default="auto",
         description="The arithmetic of the backbone and of `relu_net`'s products. `auto` is "
-        "`bfloat16` where the hardware has it. Elsewhere it is `float32`, except that an AVX2 "
-        "processor trains `relu_net` in 16-bit fixed point.",
+        "`bfloat16` where the hardware has it. Elsewhere it is `float32`, except that a processor "
+        "with AVX2 and no AVX-512 trains `relu_net` in 16-bit fixed point.",
     )
     images_per_job: int = Field(
         default=5000,

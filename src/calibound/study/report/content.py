@@ -193,7 +193,8 @@ def _experiment_facts(run: Run, name: str) -> dict[str, Any]:
 def _vacuous(promises: pd.DataFrame) -> dict[str, int]:
     """Count the categories, and those for which each kind of bound says anything."""
     category = ["experiment", "model", "target", "group", "predicted"]
-    useful, uniform = promises["status"] == "ok", promises["bound"].isin(["vc", "margin"])
+    useful = promises["status"] == "ok"
+    uniform = (promises["bound"] != "held_out") & (promises["kind"] != "as printed")
     chosen = {
         "categories": promises,
         "held_out": promises[useful & (promises["method"] == "exact")],
