@@ -9,11 +9,11 @@ from calibound.study.config import CELEBA
 from calibound.study.design import Study
 from calibound.text import listed
 
-# One core with AVX2, in float32.
+# One core with AVX2 and no bfloat16.
 GIGA_MACS_PER_SECOND = 32
 # For each row and column of a fit's training set. Other people's estimators are not forecast.
 SECONDS_PER_VALUE = {
-    "calibound.models.dense_net.DenseReluNet": 6.7e-6,
+    "calibound.models.dense_net.DenseReluNet": 4.4e-6,
     "calibound.models.dense_svm.DenseLinearSVM": 6e-8,
 }
 
