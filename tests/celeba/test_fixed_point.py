@@ -13,6 +13,10 @@ FACTORS = {
     "one number": (np.full((1, 1), -3.0), np.full((1, 1), 5.0)),
     "the largest sums": (np.ones((5, 4096)), np.ones((4096, 2)) * [1, -1]),
     "the largest entries": (-np.eye(32), np.eye(32)),
+    "rows learnt long ago": (
+        RANDOM.random((20, 200)),
+        RANDOM.normal(size=(200, 30)) * np.geomspace(1e-12, 1, 200)[:, np.newaxis],
+    ),
     "zeros": (np.zeros((3, 20)), np.zeros((20, 3))),
     "scales far apart": (
         RANDOM.normal(size=(4, 50)) * [[1e-25], [1e-8], [1], [1e12]],

@@ -24,18 +24,18 @@ TINY = 1e-30  # outweighs any squares that have underflowed
 
 
 @compiled
-def to_panels(matrix: Floats) -> Floats:
-    """Rearrange into [panel, row, column], padded with zeros to whole panels and pairs of rows."""
-    height, width = matrix.shape
+def to_panels(matrix: Floats, chosen: NDArray[np.intp]) -> Floats:
+    """Arrange some rows as [panel, row, column], padded with zeros to whole panels and pairs."""
+    height, width = len(chosen), matrix.shape[1]
     panels = np.empty((-(-width // PANEL), height + height % 2, PANEL), np.float32)
     panels[-1] = 0
     panels[:, -1] = 0
-    for row in range(height):
+    for row, source in enumerate(chosen):
         for number in range(width // PANEL):
-            values = load(matrix, row * width + number * PANEL, PANEL)
+            values = load(matrix, source * width + number * PANEL, PANEL)
             store(panels, (number * panels.shape[1] + row) * PANEL, values)
         for column in range(width - width % PANEL, width):
-            panels[-1, row, column % PANEL] = matrix[row, column]
+            panels[-1, row, column % PANEL] = matrix[source, column]
     return panels
 
 

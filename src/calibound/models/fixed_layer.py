@@ -2,15 +2,22 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from calibound.models import adam, fixed_kernel
-from calibound.models.fixed_kernel import PANEL, ROWS, Floats
+from calibound.models.fixed_kernel import LENGTH, PANEL, ROWS, Floats
 
 
-def _panels(matrix: Tensor) -> Floats:
-    return fixed_kernel.to_panels(matrix.contiguous().numpy())
+def _panels(matrix: Tensor, chosen: NDArray[np.intp]) -> Floats:
+    return fixed_kernel.to_panels(matrix.contiguous().numpy(), chosen)
+
+
+def _telling(errors: Tensor) -> NDArray[np.intp]:
+    """List the rows, at least one, that would not round to zero beside the longest."""
+    lengths = torch.linalg.vector_norm(errors, dim=1).numpy()
+    return np.flatnonzero(~(lengths < lengths.max() / (2 * LENGTH)))  # NaN keeps them all
 
 
 class FixedLayer:
@@ -19,7 +26,10 @@ class FixedLayer:
     def __init__(self, weights: Tensor) -> None:
         _, self.inputs, self.outputs = weights.shape
         padded = functional.pad(weights[0], (0, 0, 0, -self.inputs % PANEL))
-        self.trained, self.steps = adam.begin(_panels(padded), np.float32), 0
+        self.trained, self.steps = (
+            adam.begin(_panels(padded, np.arange(len(padded))), np.float32),
+            0,
+        )
 
     def apply(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Return the product of `rows` and the weights, and the weights' sum of squares."""
@@ -33,8 +43,9 @@ class FixedLayer:
     def descend(self, rows: Tensor, errors: Tensor, rate: float, penalties: list[float]) -> None:
         """Take an Adam step, given the slopes of the loss at the outputs for `rows`."""
         self.steps += 1
-        rate = adam.corrected(rate, self.steps)
-        fixed_kernel.descend(_panels(rows[0]), _panels(errors[0]), self.trained, rate, *penalties)
+        rate, chosen = adam.corrected(rate, self.steps), _telling(errors[0])
+        left, right = _panels(rows[0], chosen), _panels(errors[0], chosen)
+        fixed_kernel.descend(left, right, self.trained, rate, *penalties)
 
     @property
     def weights(self) -> Tensor:
