@@ -190,7 +190,7 @@ def test_a_job_counts_the_same_when_it_stacks_its_splits(torch, monkeypatch):
     targets = {"smiling": smiling, "nobody": 0 * hair, "hair": hair}
     dataset = Dataset(X, 40, targets, {"sex": np.resize(["Male", "Female"], len(X))})
     heights, stack = [], dense_net.Stack
-    monkeypatch.setattr(dense_net, "Stack", lambda m, *a: heights.append(len(m)) or stack(m, *a))
+    monkeypatch.setattr(dense_net, "Stack", lambda m, d: heights.append(len(m)) or stack(m, d))
 
     def records(**stacking):
         task = Task(

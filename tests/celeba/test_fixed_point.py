@@ -5,6 +5,8 @@ import pytest
 from simulated_embeddings import embeddings
 from sklearn.neural_network import MLPClassifier
 
+from calibound.models import adam, fixed_kernel
+
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 RANDOM = np.random.default_rng(0)
 FACTORS = {
@@ -31,40 +33,40 @@ def assert_product(found, left, right):
     assert (np.abs(found - left @ right) <= lengths * 1.01 * np.sqrt(len(right)) / 32767).all()
 
 
-@pytest.fixture
-def layer(torch):
-    from calibound.models.fixed_layer import FixedLayer
-
-    return FixedLayer
+def panels(matrix):
+    return fixed_kernel.to_panels(np.array(matrix, np.float32, order="C"), np.arange(len(matrix)))
 
 
-@pytest.fixture
-def stack_of(torch):
-    return lambda matrix: torch.tensor(matrix[np.newaxis], dtype=torch.float32)
-
-
-@pytest.mark.parametrize("case", FACTORS)
-def test_the_forward_product_is_within_its_rounding(layer, stack_of, case):
-    left, right = FACTORS[case]
-    product, norm = layer(stack_of(right)).apply(stack_of(left))
-    assert_product(product[0].numpy(), left, right)
-    assert norm.item() == pytest.approx(np.square(right).sum(), rel=1e-5)
+def forward(left, right):
+    extra = 0, -len(right) % fixed_kernel.PANEL
+    rows, weights = np.pad(left[::-1], [(0, 0), extra]), panels(np.pad(right, [extra, (0, 0)]))
+    backwards = np.arange(len(left))[::-1].copy()
+    product, norm = fixed_kernel.multiply(rows.astype(np.float32), backwards, weights)
+    return product[:, : right.shape[1]], norm
 
 
 @pytest.mark.parametrize("case", FACTORS)
-def test_the_gradient_is_within_its_rounding(layer, stack_of, case):
+def test_the_forward_product_is_within_its_rounding(case):
     left, right = FACTORS[case]
-    first = layer(stack_of(np.zeros((len(left), right.shape[1]))))
-    first.descend(stack_of(left.T), stack_of(right), 1e-3, [0.0])
-    tenth = np.concatenate(first.trained.means, axis=1)[: len(left), : right.shape[1]]
+    product, norm = forward(left, right)
+    assert_product(product, left, right)
+    assert norm == pytest.approx(np.square(right).sum(), rel=1e-5)
+
+
+@pytest.mark.parametrize("case", FACTORS)
+def test_the_gradient_is_within_its_rounding(case):
+    left, right = FACTORS[case]
+    rows, errors = panels(left.T), panels(right)
+    zeros = np.zeros((len(errors), len(rows) * fixed_kernel.PANEL, fixed_kernel.PANEL))
+    fixed_kernel.descend(rows, errors, trained := adam.begin(zeros, np.float32), 1e-3, 0.0)
+    tenth = np.concatenate(trained.means, axis=1)[: len(left), : right.shape[1]]
     assert_product(10 * tenth, left, right)
 
 
-def test_it_is_closer_than_bfloat16(layer, stack_of):
-    left, right = map(stack_of, FACTORS["as on CelebA"])
-    exact = left.double() @ right.double()
-    rounded = left.bfloat16().double() @ right.bfloat16().double()
-    assert (layer(right).apply(left)[0] - exact).std() < (rounded - exact).std() / 2
+def test_it_is_closer_than_bfloat16(torch):
+    left, right = FACTORS["as on CelebA"]
+    rounded = np.matmul(*(torch.tensor(x).bfloat16().double().numpy() for x in (left, right)))
+    assert (forward(left, right)[0] - left @ right).std() < (rounded - left @ right).std() / 2
 
 
 @pytest.fixture
@@ -78,7 +80,9 @@ def net(torch, monkeypatch):
     return lambda **changes: dense_net.DenseReluNet(**settings | changes)
 
 
-@pytest.mark.parametrize("settings", [{"max_iter": 10, "alpha": 0.1}, {"tol": 0.01}])
+@pytest.mark.parametrize(
+    "settings", [{"max_iter": 10, "alpha": 0.1}, {"tol": 0.01}, {"max_iter": 5, "batch_size": 149}]
+)
 def test_the_network_follows_mlpclassifier(net, settings):
     X, y, _ = embeddings()
     ours = net(**settings).fit(X, y)
@@ -100,6 +104,20 @@ def test_elsewhere_auto_is_float32(torch, net, monkeypatch, other):
         for name in ("auto", "float32")
     )
     assert auto.loss_curve_ == full.loss_curve_
+
+
+def test_confident_rows_are_left_out_without_changing_the_fit(net):
+    X, _, _ = embeddings()
+    y, settings = X[:, 0] > 1.5, {"learning_rate_init": 0.01, "max_iter": 40}
+    ours, full = (net(precision=name, **settings).fit(X, y) for name in ("auto", "float32"))
+    assert np.mean(np.abs(ours.decision_function(X)) > 12) > 0.1
+    np.testing.assert_allclose(ours.loss_curve_, full.loss_curve_, rtol=0.02)
+
+
+def test_several_targets_are_fitted_as_each_alone(net):
+    X, *targets = embeddings()
+    for together, y in zip(net(max_iter=3).fit_targets(X, targets), targets, strict=True):
+        assert together.loss_curve_ == net(max_iter=3).fit(X, y).loss_curve_
 
 
 def test_features_whose_squares_overflow_are_named(net):

@@ -48,12 +48,17 @@ class DenseReluNet(DenseClassifier, Network):
         blocks: list[Tensor] = []
         for estimator, given, targets in splits:
             X = estimator._matrix(given)
+            if estimator._fixed_point():
+                fitted.append([replace(estimator).fit(X, y) for y in targets])
+                continue
             fitted.append([replace(estimator) for _ in targets])
             first = sum(map(len, blocks))
             for model, y in zip(fitted[-1], targets, strict=True):
                 members.append(_Member(model, first, model._begin(X, y)))
             blocks.append(estimator._place(X))
             del X, given  # so that the host holds one split's rows at a time
+        if not blocks:
+            return fitted
         rows = blocks[0] if len(blocks) == 1 else torch.cat(blocks)
         blocks.clear()
         stacks = members and members[0].model._stacks()
@@ -66,16 +71,21 @@ class DenseReluNet(DenseClassifier, Network):
         return self.fit_splits([(self, X, targets)])[0]
 
     def _fit(self, X: Matrix, positive: NDArray[np.bool_]) -> None:
-        _train(self._place(X), [_Member(self, 0, positive)])
+        if self._fixed_point():
+            from calibound.models import fixed_network  # only this path needs Numba
+
+            fixed_network.train(self, X, positive)
+        else:
+            _train(self._place(X), [_Member(self, 0, positive)])
+
+    def _fixed_point(self) -> bool:
+        free = self.precision == "auto" and not self._stacks()
+        return free and gains_from_fixed_point(choose_device(self.device))
 
     def _stacks(self) -> bool:
         if self.together is not None:
             self._require_positive("together")
         return self.together is not None or choose_device(self.device).type != "cpu"
-
-    def _fixed_point(self) -> bool:
-        free = self.precision == "auto" and not self._stacks()
-        return free and gains_from_fixed_point(choose_device(self.device))
 
     def _place(self, X: Matrix) -> Tensor:
         device = choose_device(self.device)
@@ -130,8 +140,7 @@ class _Member:
 
 def _train(rows: Tensor, members: list[_Member]) -> None:
     """Step all networks at once. Each has its own epochs, and leaves when its own rule says so."""
-    models = [member.model for member in members]
-    stack, batch = Stack(models, rows.device, models[0]._fixed_point()), models[0].batch_size
+    stack, batch = Stack([m.model for m in members], rows.device), members[0].model.batch_size
     while members:
         left = [len(member.waiting) for member in members]
         starts = range(0, min(left), batch)  # the steps until some network's epoch ends

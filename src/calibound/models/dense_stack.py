@@ -6,7 +6,6 @@ network as its first axis, and nothing waits for the device.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +13,6 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim.adam import adam
 
-from calibound.models.fixed_layer import FixedLayer
 from calibound.models.network import BETA_1, BETA_2, EPSILON, PROBABILITY_FLOOR, Network
 
 
@@ -50,89 +48,42 @@ def forward(rows: Tensor, weights: list[Tensor], biases: list[Tensor]) -> tuple[
     return hidden, _product(hidden, weights[1]).squeeze(2) + biases[1]
 
 
-class Layer:
-    """One layer's weights in every network, with their products in the precision of the rows."""
-
-    def __init__(self, weights: Tensor) -> None:
-        self.adam, self.slope = _Adam([weights]), torch.empty_like(weights)
-
-    def apply(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the product of `rows` and the weights, and the weights' sum of squares."""
-        return _product(rows, self.weights), _squared_norms(self.weights)
-
-    def descend(self, rows: Tensor, errors: Tensor, rate: float, penalties: list[float]) -> None:
-        """Take an Adam step, given the slopes of the loss at the outputs for `rows`."""
-        slope, least = _product(rows.mT, errors, out=self.slope[: len(rows)]), min(penalties)
-        for index, penalty in enumerate(penalties):
-            if penalty > least:  # Adam takes only one for all
-                slope[index].add_(self.weights[index], alpha=penalty - least)
-        self.adam.step([slope], rate, least)
-
-    @property
-    def weights(self) -> Tensor:
-        """Return the weights, as [network, input, output]."""
-        return self.adam.values[0]
-
-
-class Layers(NamedTuple):
-    """The two layers of every network."""
-
-    first: Layer | FixedLayer
-    last: Layer
-
-    @property
-    def values(self) -> list[Tensor]:
-        """The weights, layer by layer."""
-        return [layer.weights for layer in self]
-
-    @property
-    def adams(self) -> list["_Adam"]:
-        """The states that torch keeps. A `FixedLayer` has its own, which leaves no traces."""
-        return [layer.adam for layer in self if isinstance(layer, Layer)]
-
-    def erase_traces(self, index: int) -> None:
-        """Zero what the penalty has worn away, before it turns into slow denormal numbers."""
-        for part in self.adams:
-            part.erase_traces(index)
-
-
 class Stack:
-    """The weights and Adam's state of networks that differ only in their seeds and data.
+    """The weights and Adam's state of networks that differ only in their seeds and data."""
 
-    With `fixed_point`, which takes one network on a CPU, the first layer multiplies integers.
-    """
-
-    def __init__(
-        self, models: Sequence[Network], device: torch.device, fixed_point: bool = False
-    ) -> None:
+    def __init__(self, models: Sequence[Network], device: torch.device) -> None:
         self.settings = models[0]
-        (first, last), biases = stacked(models, device)
-        self.weights = Layers(FixedLayer(first) if fixed_point else Layer(first), Layer(last))
-        self.biases = _Adam(biases)
+        self.weights, self.biases = map(_Adam, stacked(models, device))
+        self.slope = torch.empty_like(self.weights.values[0])
 
     def step(self, rows: Tensor, signs: Tensor, sizes: Sequence[int]) -> Tensor:
         """Train each network on its batch of `rows`, and return its summed penalised loss.
 
         `signs` are the labels as -1 and 1, with 0 on the rows that pad a batch beyond its size.
         """
-        (first, last), biases, alpha = self.weights, self.biases.values, self.settings.alpha
-        inputs, first_norms = first.apply(rows)
-        hidden = inputs.add_(biases[0].unsqueeze(1)).relu_()
-        outputs, last_norms = last.apply(hidden)
-        margins, real = signs * (outputs.squeeze(2) + biases[1]), signs.abs()
+        weights, alpha, full = self.weights.values, self.settings.alpha, max(sizes)
+        hidden, scores = forward(rows, weights, self.biases.values)
+        margins, real = signs * scores, signs.abs()
         losses = functional.softplus(-margins).clamp_(max=-math.log(PROBABILITY_FLOOR)).mul_(real)
+        norms = sum(_squared_norms(layer) for layer in weights)
 
         errors = torch.sigmoid(-margins.clamp_(max=40)).mul_(signs).div_(-real.sum(1, keepdim=True))
-        spread = hidden.sign().mul_(errors.unsqueeze(2)).mul_(last.weights.mT)
-        rate, penalties = self.settings.learning_rate_init, [alpha / size for size in sizes]
-        first.descend(rows, spread, rate, penalties)
-        last.descend(hidden, errors.unsqueeze(2), rate, penalties)
+        output_slope = _product(hidden.mT, errors.unsqueeze(2))
+        spread = hidden.sign_().mul_(errors.unsqueeze(2)).mul_(weights[1].mT)
+        slopes = [_product(rows.mT, spread, out=self.slope), output_slope]
+        for index, size in enumerate(sizes):
+            if size < full:  # the penalty is per row, and Adam takes only one for all
+                for slope, layer in zip(slopes, weights, strict=True):
+                    slope[index].add_(layer[index], alpha=alpha / size - alpha / full)
+        rate = self.settings.learning_rate_init
+        self.weights.step(slopes, rate, penalty=alpha / full)
         self.biases.step([spread.sum(1), errors.sum(1, keepdim=True)], rate, penalty=0)
-        return losses.sum(1) + alpha / 2 * (first_norms + last_norms)
+        return losses.sum(1) + alpha / 2 * norms
 
     def keep(self, indices: list[int]) -> None:
         """Drop all other networks."""
-        for part in *self.weights.adams, self.biases:
+        self.slope = self.slope[: len(indices)]
+        for part in self.weights, self.biases:
             for tensors in part.values, part.means, part.squares:
                 tensors[:] = [tensor[indices] for tensor in tensors]
 
@@ -172,6 +123,7 @@ class _Adam:
         )
 
     def erase_traces(self, index: int) -> None:
+        """Zero what the penalty has worn away, before it turns into slow denormal numbers."""
         for value, mean, square in zip(self.values, self.means, self.squares, strict=True):
             value[index] = functional.hardshrink(value[index], 1e-12)
             mean[index] = functional.hardshrink(mean[index], 1e-18)

@@ -17,6 +17,7 @@ from calibound.models.fixed_lanes import add_products, no_sums, round_pairs, sin
 from calibound.models.lanes import compiled, inlined, load, store
 
 Floats = NDArray[np.float32]
+Numbers = NDArray[np.intp]
 Pairs = NDArray[np.int32]
 ROWS, PANEL = 4, 16  # the shape of the sums that are held in registers
 LENGTH = 32767
@@ -24,7 +25,7 @@ TINY = 1e-30  # outweighs any squares that have underflowed
 
 
 @compiled
-def to_panels(matrix: Floats, chosen: NDArray[np.intp]) -> Floats:
+def to_panels(matrix: Floats, chosen: Numbers) -> Floats:
     """Arrange some rows as [panel, row, column], padded with zeros to whole panels and pairs."""
     height, width = len(chosen), matrix.shape[1]
     panels = np.empty((-(-width // PANEL), height + height % 2, PANEL), np.float32)
@@ -48,12 +49,13 @@ def _squares(array: Floats, start: int, stop: int) -> Any:
 
 
 @inlined
-def _round_rows(matrix: Floats) -> tuple[Pairs, Floats]:
-    """Return the pairs, and what the integer 1 stands for in each row."""
-    height, width = matrix.shape
-    pairs, units = np.empty(matrix.size // 2, np.int32), np.empty(height, np.float32)
-    for row in range(height):
-        start, half = row * width, width // 2
+def _round_rows(matrix: Floats, chosen: Numbers) -> tuple[Pairs, Floats]:
+    """Return the pairs, and what the integer 1 stands for in each row. Zeros pad to `ROWS`."""
+    height, width, half = len(chosen) + -len(chosen) % ROWS, matrix.shape[1], matrix.shape[1] // 2
+    pairs, units = np.empty(height * half, np.int32), np.zeros(height, np.float32)
+    pairs[len(chosen) * half :] = 0
+    for row, source in enumerate(chosen):
+        start = source * width
         units[row] = math.sqrt(lanes.total(_squares(matrix, start, start + width))) / LENGTH
         scale = 1 / units[row]
         for k in range(0, half, STRIP):
@@ -87,21 +89,22 @@ def _sums(left: Pairs, start: int, down: int, along: int, right: Pairs) -> tuple
 
 
 @compiled
-def multiply(rows: Floats, weights: Floats, out: Floats) -> float:
-    """Set `out` to `rows` times `weights`, which are panels; return the sum of squared weights.
+def multiply(rows: Floats, chosen: Numbers, weights: Floats) -> tuple[Floats, float]:
+    """Return the chosen rows times `weights`, which are panels, and the sum of squared weights.
 
-    The shape of `rows` is a multiple of (`ROWS`, `PANEL`).
+    The width of `rows` is a multiple of `PANEL`.
     """
-    (left, left_units), depth = _round_rows(rows), rows.shape[1] // 2
+    (left, left_units), depth = _round_rows(rows, chosen), rows.shape[1] // 2
     right, norm = np.empty(depth * PANEL, np.int32), 0.0
+    out = np.empty((len(left_units), len(weights) * PANEL), np.float32)
     for number in range(len(weights)):
         units = _round_columns(weights[number], right)
         norm += lanes.total(units * units) * LENGTH**2
-        for first in range(0, len(rows), ROWS):
+        for first in range(0, len(out), ROWS):
             for i, sums in enumerate(_sums(left, first * depth, depth, 1, right)):
                 at = (first + i) * out.shape[1] + number * PANEL
                 store(out, at, sums * units * left_units[first + i])
-    return norm
+    return out[: len(chosen)], norm
 
 
 @compiled

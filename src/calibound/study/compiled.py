@@ -15,7 +15,7 @@ def share_compiled_code(work: Path) -> None:
     Each processor and version of the source has its own folder, since Numba overlooks edits to
     the modules that a kernel imports.
     """
-    kernels = ("smo", "relu_kernel", "fixed_kernel")
+    kernels = ("smo", "relu_kernel", "fixed_network")
     source = code_digest(*(f"calibound.models.{name}" for name in kernels))
     name = fingerprint([source, processor()])
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or work / "compiled").absolute()
