@@ -1,50 +1,59 @@
 """The source files that a module depends on. Snakemake does not watch imported code."""
 
 import ast
+from collections.abc import Iterator
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 
+from calibound._moved import MOVED
 from calibound.files import fingerprint, sha256
 
-_PACKAGE = Path(__file__).resolve().parent
-_PLUMBING = {
-    "calibound",
-    "calibound.code",
-    "calibound.errors",
-    "calibound.files",
-}  # no result rests on it
+_SOURCE = Path(__file__).resolve().parents[1]
+# No result rests on these.
+_PLUMBING = {"calibound", *(f"calibound.{m}" for m in ("code", "errors", "files", "progress"))}
 
 
-def _file(module: str) -> Path | None:
-    if module in _PLUMBING or not module.startswith("calibound."):
+def _file(module: str, root: Path | None) -> Path | None:
+    folder = _SOURCE if module.partition(".")[0] == "calibound" else root
+    if folder is None:
         return None
-    path = _PACKAGE.joinpath(*module.split(".")[1:])
-    return next((p for p in (path.with_suffix(".py"), path / "__init__.py") if p.is_file()), None)
+    path = folder.joinpath(*module.split("."))
+    return next((p for p in (path / "__init__.py", path.with_suffix(".py")) if p.is_file()), None)
 
 
 @cache
-def _imports(path: Path) -> set[str]:
-    names = set()
-    for node in ast.walk(ast.parse(path.read_bytes())):
+def _syntax(source: bytes) -> list[ast.Import | ast.ImportFrom]:
+    return [n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Import | ast.ImportFrom)]
+
+
+def _imports(module: str, path: Path, root: Path | None) -> Iterator[str]:
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    for node in _syntax(path.read_bytes()):
         if isinstance(node, ast.Import):
-            names |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            inner = (f"{node.module}.{alias.name}" for alias in node.names)
-            names |= {name if _file(name) else node.module for name in inner}
-    return names
+            yield from (alias.name for alias in node.names)
+        elif node.level <= len(package and package.split(".")):
+            parent = resolve_name("." * node.level + (node.module or ""), package)
+            for name in (f"{MOVED.get(parent, parent)}.{alias.name}" for alias in node.names):
+                name = MOVED.get(name, name)
+                yield name if _file(name, root) else name.rpartition(".")[0]
 
 
-def source_files(*modules: str) -> list[Path]:
-    """List the files of these modules and of all that they import from this package."""
+def source_files(*modules: str, root: Path | None = None) -> list[Path]:
+    """List the files of these modules, and of all that they import from calibound or `root`."""
+    for module in modules:
+        if not _file(MOVED.get(module, module), root):
+            raise ModuleNotFoundError(f"There is no source file for {module!r} to watch.")
     found: set[Path] = set()
     waiting = list(modules)
     while waiting:
-        if (path := _file(waiting.pop())) and path not in found:
+        module = MOVED.get(name := waiting.pop(), name)
+        if module not in _PLUMBING and (path := _file(module, root)) and path not in found:
             found.add(path)
-            waiting += _imports(path)
-    return sorted(found)
+            waiting += _imports(module, path, root)
+    return sorted(found, key=lambda path: (not path.is_relative_to(_SOURCE), path))
 
 
-def code_digest(*modules: str) -> str:
+def code_digest(*modules: str, root: Path | None = None) -> str:
     """Fingerprint the contents of `source_files`."""
-    return fingerprint([sha256(path) for path in source_files(*modules)])
+    return fingerprint([sha256(path) for path in source_files(*modules, root=root)])

@@ -1,0 +1,55 @@
+"""Keep released import paths working, in programs and in pickles, after the code has moved."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_loader
+from pkgutil import resolve_name
+from types import ModuleType
+
+# Where it was, where it is, and the modules or names, with "old=new" for one that was renamed.
+# For a name, where it was is the present path of its former module.
+_TABLE: list[tuple[str, str, str]] = []
+MOVED = {
+    f"calibound.{was}.{name.partition('=')[0]}": ".".join(
+        filter(None, ["calibound", now, name.rpartition("=")[2]])
+    )
+    for was, now, names in _TABLE
+    for name in names.split()
+}
+_FORMER_HOMES = {path.rpartition(".")[0] for path in MOVED}
+
+
+class _Loader(SourceFileLoader):
+    """Loads a module that also answers to the names which left it."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        def moved(name: str) -> object:
+            if path := MOVED.get(f"{self.name}.{name}"):
+                return resolve_name(path)
+            raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
+
+        super().exec_module(module)
+        vars(module)["__getattr__"] = moved
+
+
+class _Finder(SourceFileLoader):
+    """Gives the present module, and no copy of it, to an import of its former path."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[self.name] = import_module(MOVED[self.name])
+
+    @classmethod
+    def find_spec(
+        cls, name: str, path: Sequence[str] | None, _: object = None
+    ) -> ModuleSpec | None:
+        if name in MOVED:
+            return spec_from_loader(name, cls(name, __file__))
+        if name in _FORMER_HOMES and (spec := PathFinder.find_spec(name, path)) and spec.origin:
+            spec.loader = _Loader(name, spec.origin)
+            return spec
+        return None
+
+
+sys.meta_path.insert(0, _Finder)
