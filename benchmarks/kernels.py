@@ -14,7 +14,7 @@ import numpy as np
 from tabular import load
 from threadpoolctl import threadpool_limits
 
-from calibound.models import rbf_kernel, relu_kernel, smo
+from calibound.models._kernels import rbf_kernel, relu_kernel, smo
 from calibound.models.rbf_svm import RbfSVM
 from calibound.models.relu_net import ReluNet
 from calibound.study.loading import load_config

@@ -11,11 +11,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from calibound.study.aggregate import aggregate
 from calibound.study.design import design_study
 from calibound.study.loading import load_config
-from calibound.study.shards import Shard
-from calibound.study.train import Record
+from calibound.study.training.aggregate import aggregate
+from calibound.study.training.fitting import Record
+from calibound.study.training.shards import Shard
 
 REPRODUCE = [sys.executable, "-m", "calibound", "reproduce", "--cores", "2"]
 MANY_JOBS = ["--config", "grid=full", "splits_per_job=1", "sources=[local,mirror]"]

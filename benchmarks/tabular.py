@@ -30,10 +30,10 @@ from calibound.data.dataset import Dataset
 from calibound.data.download import fetch
 from calibound.study.config import Config
 from calibound.study.design import design_study
-from calibound.study.environment import processor
-from calibound.study.estimators import build_estimator
 from calibound.study.loading import load_config
-from calibound.study.train import task_splits
+from calibound.study.training.environment import processor
+from calibound.study.training.estimators import build_estimator
+from calibound.study.training.fitting import task_splits
 from calibound.text import aligned
 
 OURS, PLAIN = "calibound", "scikit-learn"

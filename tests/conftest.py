@@ -10,9 +10,9 @@ from hypothesis import settings
 from calibound.cli import main
 from calibound.data.catalog import RAW_FILES
 from calibound.data.download import fetch
-from calibound.study.compiled import share_compiled_code
+from calibound.study.training.compiled import share_compiled_code
 
-pytest_plugins = ["simulated_faces"]
+pytest_plugins = ["audits", "simulated_faces"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -8,14 +8,14 @@ from calibound.errors import InputError
 
 if TYPE_CHECKING:
     from calibound import bounds
+    from calibound.auditing.api import audit
     from calibound.bounds.planning import plan
-    from calibound.calibration.auditing import audit
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "__version__", "audit", "bounds", "plan"]
 
 # Loaded on first use, so that a training job does not pay for pandas and SciPy's statistics.
-_FUNCTIONS = {"audit": "calibound.calibration.auditing", "plan": "calibound.bounds.planning"}
+_FUNCTIONS = {"audit": "calibound.auditing.api", "plan": "calibound.bounds.planning"}
 
 
 def __getattr__(name: str) -> object:

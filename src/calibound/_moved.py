@@ -10,7 +10,32 @@ from types import ModuleType
 
 # Where it was, where it is, and the modules or names, with "old=new" for one that was renamed.
 # For a name, where it was is the present path of its former module.
-_TABLE: list[tuple[str, str, str]] = []
+_TABLE: list[tuple[str, str, str]] = [
+    ("calibration", "auditing", "analysis auditing=api findings gaps settings tally wording"),
+    ("calibration", "tables", "arrays cleaning columns groups labels"),
+    ("data", "", "table=tables"),
+    ("data.table", "tables", "binary delimited header numbers reader source"),
+    ("data", "study.starter", "features"),
+    ("data.celeba", "", "progress"),
+    ("models", "models._kernels", "adam lanes=simd rbf_kernel relu_kernel smo"),
+    ("models", "models._kernels", "fixed_kernel=fixed_point_kernel fixed_lanes=fixed_point_simd"),
+    ("models", "models._kernels", "fixed_network=fixed_point_network"),
+    ("models", "models._solvers", "dense_stack hessian hessian_gpu"),
+    ("study", "study.training", "aggregate compiled environment estimators shards splits tasks"),
+    ("study", "study.training", "train=fitting"),
+    ("study", "study.analysis", "claims convergence dispersion jackknife stored=reference verify"),
+    ("study.claims", "study.analysis.claims", "definitions statistics tables variants verdicts"),
+    (
+        "study",
+        "study.tightness",
+        "ground_truth own_bounds promises=bound_table random_labels refit",
+    ),
+    ("study", "study.jobs", "forecast messages submission"),
+    ("study", "study.starter", "starter_text=template"),
+    ("plots", "plots", "promises=bound_table"),
+    ("cli.steps", "cli.steps", "probe=measure_bounds"),
+    ("study.starter", "study.starter.proposal", "LEAST_GROUP Starter propose"),
+]
 MOVED = {
     f"calibound.{was}.{name.partition('=')[0]}": ".".join(
         filter(None, ["calibound", now, name.rpartition("=")[2]])

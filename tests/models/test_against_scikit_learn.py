@@ -5,7 +5,7 @@ import pytest
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, LinearSVC
 
-from calibound.models import smo
+from calibound.models._kernels import smo
 from calibound.models.linear_svm import LinearSVM
 from calibound.models.rbf_svm import RbfSVM
 from calibound.models.relu_net import ReluNet

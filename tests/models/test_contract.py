@@ -9,11 +9,11 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from calibound import InputError
-from calibound.models import lanes, relu_kernel
+from calibound.models._kernels import relu_kernel, simd
 from calibound.models.linear_svm import LinearSVM
 from calibound.models.relu_net import ReluNet
-from calibound.study.estimators import build_estimator
 from calibound.study.loading import load_config
+from calibound.study.training.estimators import build_estimator
 
 X = np.random.RandomState(0).normal(size=(90, 3))
 Y = np.where(X[:, 0] + X[:, 1] > 0, "yes", "no")
@@ -73,10 +73,10 @@ def test_an_interrupted_fit_leaves_no_model(monkeypatch):
 
 
 def test_the_vector_exponential_is_accurate():
-    @lanes.inlined
+    @simd.inlined
     def exponentiate(values):
         for at in range(0, len(values), 8):
-            lanes.store(values, at, lanes.exp(lanes.load(values, at, 8)))
+            simd.store(values, at, simd.exp(simd.load(values, at, 8)))
 
     x = -np.geomspace(1e-12, 700, 4000)
     result = x.copy()

@@ -10,7 +10,7 @@ from calibound.plots.scatter import draw_experiment
 from calibound.study.design import design_study
 from calibound.study.loading import load_config
 from calibound.study.results import open_run
-from calibound.study.train import train
+from calibound.study.training.fitting import train
 
 STORED = Path(__file__).with_name("stored_run")
 

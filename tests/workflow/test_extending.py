@@ -11,9 +11,9 @@ from workflow_harness import ROOT
 from calibound import InputError, bounds
 from calibound.study.design import design_study
 from calibound.study.loading import load_config
-from calibound.study.own_bounds import bound_files
 from calibound.study.report.content import Content
 from calibound.study.results import open_run
+from calibound.study.tightness.own_bounds import bound_files
 
 PAGE = (ROOT / "docs/architecture.md").read_text()
 

@@ -91,7 +91,7 @@ def test_an_edit_repeats_only_what_it_can_change(workflow, tmp_path):
     plan = planned_after_editing("plots/scatter.py")
     assert "Drawing figure2" in plan
     assert "Training" not in plan
-    plan = planned_after_editing("models/smo.py")
+    plan = planned_after_editing("models/_kernels/smo.py")
     assert "Training compas_sex.rbf_svm" in plan
     assert "Training compas_sex.linear_svm" not in plan
 

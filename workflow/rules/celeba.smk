@@ -5,7 +5,7 @@ from calibound.data.celeba.layouts import Layout, find_layout
 from calibound.data.celeba.shards import job_rows
 from calibound.data.celeba.source import DOWNLOAD, weights_identity
 from calibound.data.celeba.weights import locate_weights
-from calibound.study.forecast import embedding_seconds, forecast
+from calibound.study.jobs.forecast import embedding_seconds, forecast
 
 # Paths hold a fingerprint of all that decides their content. Parameters take `input`, which keeps
 # Snakemake from tracking them, so moving the images or changing `device` repeats nothing.

@@ -16,8 +16,8 @@ from calibound.code import source_files
 from calibound.data.catalog import RAW_FILES, TABLES
 from calibound.study.design import design_study
 from calibound.study.loading import load_config
-from calibound.study.messages import closing, opening
-from calibound.study.submission import hand_to_jobs, handed_study, job_needs, job_priority
+from calibound.study.jobs.messages import closing, opening
+from calibound.study.jobs.submission import hand_to_jobs, handed_study, job_needs, job_priority
 
 
 def say(message):

@@ -1,7 +1,7 @@
 # Verdicts on the paper's claims, the convergence figure, and the report.
 
 from calibound.files import bundled
-from calibound.study.stored import stored_digest
+from calibound.study.analysis.reference import stored_digest
 
 
 report: "../report/workflow.rst"
@@ -18,7 +18,7 @@ rule claims:
     input:
         errors=ERRORS,
         provenance=PROVENANCE,
-        code=code("study.claims.tables"),
+        code=code("study.analysis.claims.tables"),
     output:
         claims=report(
             "results/tables/claims.csv",

@@ -1,7 +1,7 @@
 # The bounds beside the measurements, random-label complexity, and the ground truth.
 
 from calibound.study.design import THEORY
-from calibound.study.own_bounds import bound_files
+from calibound.study.tightness.own_bounds import bound_files
 
 TARGETS += expand("results/tables/{name}.csv", name=THEORY)
 TARGETS += expand("results/figures/{name}.{kind}", name=THEORY, kind=["pdf", "png"])
@@ -14,7 +14,7 @@ rule probe:
         errors=ERRORS,
         provenance=PROVENANCE,
         datasets=[ancient(dataset_index(name)) for name in STUDY.datasets],
-        code=code("study.promises", "study.random_labels"),
+        code=code("study.tightness.bound_table", "study.tightness.random_labels"),
         own_bounds=bound_files(CONFIG),
     output:
         bounds="results/tables/bounds.csv",
@@ -32,14 +32,14 @@ rule probe:
     message:
         "Evaluating each model's bounds, and fitting random labels"
     shell:
-        "{params.calibound} step probe {input.study:q} {input.provenance:q}"
+        "{params.calibound} step measure-bounds {input.study:q} {input.provenance:q}"
         " --bounds {output.bounds:q} --random-labels {output.random_labels:q} 2> {log:q}"
 
 
 rule ground_truth:
     """Measure |c - c_hat| on distributions whose true error is known."""
     input:
-        code=code("study.ground_truth"),
+        code=code("study.tightness.ground_truth"),
         records=records_began(),
     output:
         table="results/tables/ground_truth.csv",

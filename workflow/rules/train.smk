@@ -97,7 +97,7 @@ rule aggregate:
     input:
         study=STUDY_FILE,
         shards=[] if workflow.remote_exec else all_shards(),
-        code=code("study.aggregate"),
+        code=code("study.training.aggregate"),
         records=records_began(),
     output:
         errors=ERRORS,

@@ -1,1 +1,1 @@
-"""Category counts, exact intervals and audits."""
+"""The mathematics that all parts share: counts, intervals, estimates and holdout sizes."""

@@ -9,20 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
-from calibound.calibration.cleaning import CleanRows, clean_rows
-from calibound.calibration.columns import Column, Numbers, as_keywords, options_as_keywords
-from calibound.calibration.groups import looks_like_identifier, merge_spellings
-from calibound.calibration.labels import Coding, code_labels
 from calibound.code import code_digest
 from calibound.data.dataset import Dataset, encode
 from calibound.data.description import Description
 from calibound.data.section import Section
 from calibound.errors import InputError
 from calibound.files import fingerprint, sha256
+from calibound.tables.cleaning import CleanRows, clean_rows
+from calibound.tables.columns import Column, Numbers, as_keywords, options_as_keywords
+from calibound.tables.groups import looks_like_identifier, merge_spellings
+from calibound.tables.labels import Coding, code_labels
 from calibound.text import counted, printable, quoted
 
 if TYPE_CHECKING:
-    from calibound.data.table.reader import Table
+    from calibound.tables.reader import Table
 
 # YAML reads an unquoted yes or true as a boolean.
 Text = Annotated[str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v)]
@@ -106,7 +106,7 @@ class OwnTable(Section):
 
     @options_as_keywords()
     def _prepare(self) -> _Prepared:
-        from calibound.data.table.reader import Dialect, read_table
+        from calibound.tables.reader import Dialect, read_table
 
         if Path(self.path).exists() and not Path(self.path).is_file():
             raise InputError(f"{quoted(self.path)} is not a file. A study reads its table again.")

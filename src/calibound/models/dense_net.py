@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from calibound.devices import PRECISIONS, choose_device, choose_precision, gains_from_fixed_point
+from calibound.models._solvers.dense_stack import Stack, forward, stacked
 from calibound.models.base import Matrix, Vector
 from calibound.models.dense import DenseClassifier
-from calibound.models.dense_stack import Stack, forward, stacked
 from calibound.models.network import Network
 
 PREDICTION_BLOCK = 2048
@@ -72,9 +72,9 @@ class DenseReluNet(DenseClassifier, Network):
 
     def _fit(self, X: Matrix, positive: NDArray[np.bool_]) -> None:
         if self._fixed_point():
-            from calibound.models import fixed_network  # only this path needs Numba
+            from calibound.models._kernels import fixed_point_network  # only this path needs Numba
 
-            fixed_network.train(self, X, positive)
+            fixed_point_network.train(self, X, positive)
         else:
             _train(self._place(X), [_Member(self, 0, positive)])
 

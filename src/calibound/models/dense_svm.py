@@ -7,9 +7,9 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from calibound.models._solvers.hessian import Hessian, affine
 from calibound.models.base import Matrix, Vector
 from calibound.models.dense import DenseClassifier
-from calibound.models.hessian import Hessian, affine
 from calibound.models.linear_svm import line_search
 
 
@@ -62,7 +62,7 @@ class DenseLinearSVM(DenseClassifier):
     def _algebra(self, X: Matrix) -> Algebra:
         self._require_positive("C", "max_iter")
         if self.device != "cpu":  # which needs no torch
-            from calibound.models import hessian_gpu
+            from calibound.models._solvers import hessian_gpu
 
             if device := hessian_gpu.find_gpu(self.device):
                 return hessian_gpu.GpuHessian(X, self.C, device)

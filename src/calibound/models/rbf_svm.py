@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.models import smo
+from calibound.models._kernels import smo
+from calibound.models._kernels.rbf_kernel import as_points, as_rows, kernel_row, kernel_sums, padded
 from calibound.models.base import Classifier, Matrix, Vector
-from calibound.models.rbf_kernel import as_points, as_rows, kernel_row, kernel_sums, padded
 
 SKETCH = 32  # support vectors in the short expansion that screens predictions
 

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.models import adam, relu_kernel
-from calibound.models.adam import STRIP
+from calibound.models._kernels import adam, relu_kernel
+from calibound.models._kernels.adam import STRIP
+from calibound.models._kernels.relu_kernel import TILE, Array, Rows, State
+from calibound.models._kernels.simd import aligned_zeros
 from calibound.models.base import Matrix, Vector
-from calibound.models.lanes import aligned_zeros
 from calibound.models.network import Network
-from calibound.models.relu_kernel import TILE, Array, Rows, State
 
 GRID = 2048
 

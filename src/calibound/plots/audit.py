@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from calibound.calibration.findings import Audit, Category, Verdict
-from calibound.calibration.wording import columns_of, confidence
+from calibound.auditing.findings import Audit, Category, Verdict
+from calibound.auditing.wording import columns_of, confidence
 from calibound.plots.lettering import legible
 from calibound.plots.style import COLOURS, PAGE_WIDTH, check_plot_name, drawing
 from calibound.text import quoted

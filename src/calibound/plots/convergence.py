@@ -11,10 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from calibound.plots.style import COLOURS, MARKERS, PAGE_WIDTH, drawing
-from calibound.study.convergence import BAND, curve
-from calibound.study.jackknife import MIN_REPEATS
+from calibound.study.analysis.convergence import BAND, curve
+from calibound.study.analysis.jackknife import MIN_REPEATS
+from calibound.study.analysis.reference import experiment_title, panels_of
 from calibound.study.results import Run
-from calibound.study.stored import experiment_title, panels_of
 from calibound.text import counted
 
 PANELS_ACROSS = 3

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from calibound.plots.bound_table import draw_promises
 from calibound.plots.ground_truth import draw_ground_truth
-from calibound.plots.promises import draw_promises
 from calibound.plots.random_labels import draw_random_labels
 
 PAINTERS: dict[str, Callable[..., None]] = {

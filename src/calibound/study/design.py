@@ -11,11 +11,11 @@ from calibound.data.description import Description
 from calibound.errors import InputError, suggest
 from calibound.files import fingerprint
 from calibound.study.config import CELEBA, Config, Experiment
-from calibound.study.estimators import build_estimator
-from calibound.study.own_bounds import own_bounds
-from calibound.study.shards import plan_shards, shard_name
-from calibound.study.tasks import Task
-from calibound.study.train import training_code
+from calibound.study.tightness.own_bounds import own_bounds
+from calibound.study.training.estimators import build_estimator
+from calibound.study.training.fitting import training_code
+from calibound.study.training.shards import plan_shards, shard_name
+from calibound.study.training.tasks import Task
 
 SPLITS_PER_JOB = {"table": 125, "embedding": 4}
 THEORY = ("bounds", "random_labels", "ground_truth")  # each names a table and its figure

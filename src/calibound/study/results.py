@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 
 from calibound.data.description import Description
 from calibound.errors import InputError
-from calibound.study.aggregate import ERROR_COLUMNS, FIT_COLUMNS, FORMAT_VERSION
 from calibound.study.config import Config
 from calibound.study.csv_tables import read_table
+from calibound.study.training.aggregate import ERROR_COLUMNS, FIT_COLUMNS, FORMAT_VERSION
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibound.calibration.settings import Settings
+from calibound.auditing.settings import Settings
 from calibound.cli import table_options as options
 from calibound.cli.output import Format, as_csv, as_json, emit
 from calibound.errors import InputError
 from calibound.text import quoted
 
 if TYPE_CHECKING:
-    from calibound.calibration.columns import Observations
-    from calibound.data.table.reader import Dialect
+    from calibound.tables.columns import Observations
+    from calibound.tables.reader import Dialect
 
 _SUFFIXES = {".txt": Format.TABLE, ".json": Format.JSON, ".csv": Format.CSV}
 
@@ -74,9 +74,9 @@ def main(
     decimal: options.Decimal = None,
 ) -> None:
     """Measure a model's calibration in every group, how sure that is, and the rows still needed."""
-    from calibound.calibration.analysis import analyse
-    from calibound.calibration.wording import conventions, report
-    from calibound.data.table.reader import Dialect
+    from calibound.auditing.analysis import analyse
+    from calibound.auditing.wording import conventions, report
+    from calibound.tables.reader import Dialect
 
     settings = Settings(
         threshold=threshold,
@@ -135,8 +135,8 @@ def _observe(
     groups: list[str],
     dialect: "Dialect",
 ) -> "Observations":
-    from calibound.calibration.columns import Observations
-    from calibound.data.table.reader import read_table
+    from calibound.tables.columns import Observations
+    from calibound.tables.reader import read_table
 
     classes = [label, *([] if prediction is None else [prediction]), *groups]
     table = read_table(file, classes, [] if score is None else [score], dialect)

@@ -12,7 +12,7 @@ from calibound.errors import InputError
 from calibound.text import counted, listed, paragraph, quoted
 
 if TYPE_CHECKING:
-    from calibound.study.starter import Starter
+    from calibound.study.starter.proposal import Starter
 
 
 def main(
@@ -45,9 +45,9 @@ def main(
     decimal: options.Decimal = None,
 ) -> None:
     """Write a commented configuration that runs the paper's study on your own table."""
-    from calibound.data.table.reader import Dialect
-    from calibound.study.starter import propose
-    from calibound.study.starter_text import run_command, table_name, write_starter
+    from calibound.study.starter.proposal import propose
+    from calibound.study.starter.template import run_command, table_name, write_starter
+    from calibound.tables.reader import Dialect
 
     if str(file) == "-" or file.is_fifo():
         raise InputError("A study reads its table again when it runs. Save it, and name the file.")

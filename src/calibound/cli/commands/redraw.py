@@ -21,12 +21,12 @@ def main(
     from calibound.plots.convergence import draw_convergence
     from calibound.plots.scatter import draw_experiment
     from calibound.plots.theory import PAINTERS
-    from calibound.study.claims.tables import write_tables
-    from calibound.study.claims.variants import assess
+    from calibound.study.analysis.claims.tables import write_tables
+    from calibound.study.analysis.claims.variants import assess
+    from calibound.study.analysis.reference import REFERENCE, stored_runs
     from calibound.study.report.content import Content
     from calibound.study.report.export import write_latex, write_pdf
     from calibound.study.results import open_run
-    from calibound.study.stored import REFERENCE, stored_runs
 
     run, stored = open_run(results or REFERENCE), stored_runs()
     if (output / "provenance.json").exists() and not output.samefile(run.folder):

@@ -12,7 +12,7 @@ from calibound.errors import InputError
 from calibound.text import aligned, counted, paragraph
 
 if TYPE_CHECKING:
-    from calibound.study.verify import Check
+    from calibound.study.analysis.verify import Check
 
 SHOWN = 5  # failed checks of one figure
 
@@ -30,9 +30,9 @@ def main(
 
     Exits with 1 if a figure fails. Another seed or processor passes.
     """
+    from calibound.study.analysis.reference import stored_runs
+    from calibound.study.analysis.verify import FAIL, PASS, SKIPPED, TOO_FEW, verify
     from calibound.study.results import open_run
-    from calibound.study.stored import stored_runs
-    from calibound.study.verify import FAIL, PASS, SKIPPED, TOO_FEW, verify
 
     run = open_run(results)
     references = [open_run(reference)] if reference else stored_runs()

@@ -15,8 +15,8 @@ def main(
     provenance: Output,
 ) -> None:
     """Check a study's shards and join them."""
-    from calibound.study.aggregate import aggregate
     from calibound.study.design import Study
+    from calibound.study.training.aggregate import aggregate
 
     study = Study.read(specification)
     aggregate(study, specification.parent.parent, errors=errors, fits=fits, provenance=provenance)

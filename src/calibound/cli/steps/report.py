@@ -13,10 +13,10 @@ Provenance = Annotated[Path, typer.Argument(help="The run's provenance.json.")]
 @app.command()
 def claims(provenance: Provenance, folder: Path) -> None:
     """Write claims.csv, comparisons.csv and sensitivity.csv into a folder."""
-    from calibound.study.claims.tables import write_tables
-    from calibound.study.claims.variants import assess
+    from calibound.study.analysis.claims.tables import write_tables
+    from calibound.study.analysis.claims.variants import assess
+    from calibound.study.analysis.reference import stored_runs
     from calibound.study.results import open_run
-    from calibound.study.stored import stored_runs
 
     write_tables(assess(open_run(provenance.parent), stored_runs()), folder)
 
@@ -33,10 +33,10 @@ def convergence(provenance: Provenance, outputs: list[Path]) -> None:
 @app.command()
 def typeset(provenance: Provenance, pdf: Path, latex: Path) -> None:
     """Write the report, and its tables as LaTeX into a folder."""
+    from calibound.study.analysis.reference import stored_runs
     from calibound.study.report.content import Content
     from calibound.study.report.export import write_latex, write_pdf
     from calibound.study.results import open_run
-    from calibound.study.stored import stored_runs
 
     content = Content(open_run(provenance.parent), stored_runs())
     write_latex(content, latex)

@@ -24,11 +24,11 @@ def main(
     # Libraries size their thread pools as they load, so this comes before the imports.
     os.environ.update(dict.fromkeys(THREAD_LIMITS.split(), str(threads)))
     from calibound.data.dataset import open_dataset
-    from calibound.study.compiled import share_compiled_code
-    from calibound.study.environment import environment
-    from calibound.study.shards import Shard, shard_numbers
-    from calibound.study.tasks import Task
-    from calibound.study.train import train, training_code
+    from calibound.study.training.compiled import share_compiled_code
+    from calibound.study.training.environment import environment
+    from calibound.study.training.fitting import train, training_code
+    from calibound.study.training.shards import Shard, shard_numbers
+    from calibound.study.training.tasks import Task
 
     task, numbers = Task.read(specification), shard_numbers(shard.name)
     if not numbers:

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from calibound.data.celeba.attributes import SEX, read_attributes
-from calibound.data.celeba.progress import say
 from calibound.data.celeba.shards import read_shard
 from calibound.data.celeba.weights import ARCHITECTURES
 from calibound.data.dataset import DENSE_FEATURES, save_labels
 from calibound.errors import InputError
 from calibound.files import atomic, write_text
+from calibound.progress import say
 
 RECORD = "embedding.json"  # what only the run itself can know, for the provenance
 

@@ -10,9 +10,9 @@ from PIL import Image
 
 from calibound.data.celeba.images import Images
 from calibound.data.celeba.layouts import Layout
-from calibound.data.celeba.progress import Progress, say
 from calibound.errors import InputError
 from calibound.files import write_text
+from calibound.progress import Progress, say
 from calibound.text import listed
 
 ALIGNED_SIZE = (178, 218)

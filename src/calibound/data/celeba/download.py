@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from calibound.data.celeba import official
-from calibound.data.celeba.progress import say
 from calibound.data.celeba.transfer import received, transfer
 from calibound.data.download import copy_from_folder, try_sources, verify
 from calibound.errors import InputError
 from calibound.files import atomic, sha256
+from calibound.progress import say
 
 
 def download_celeba(folder: Path, sources: Sequence[str], data: Path | None = None) -> None:

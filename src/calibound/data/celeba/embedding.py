@@ -13,7 +13,6 @@ from calibound.code import code_digest
 from calibound.data.celeba.checkpoint import Checkpoint, open_checkpoint
 from calibound.data.celeba.images import open_images
 from calibound.data.celeba.network import Embedder
-from calibound.data.celeba.progress import Progress, say
 from calibound.data.celeba.shards import (
     IMAGES_PER_SHARD,
     Shard,
@@ -24,6 +23,7 @@ from calibound.data.celeba.shards import (
 from calibound.devices import PRECISIONS, choose_device, choose_precision
 from calibound.errors import InputError
 from calibound.files import write_text
+from calibound.progress import Progress, say
 
 # Far below what rounding explains in either precision, so only a fault falls short of it.
 LEAST_COSINE = 0.98

@@ -9,8 +9,8 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode, urljoin, urlsplit
 from urllib.request import Request, urlopen
 
-from calibound.data.celeba.progress import Progress
 from calibound.data.download import RawFile, Unavailable, verify
+from calibound.progress import Progress
 
 TIMEOUT_SECONDS = 60
 CHUNK = 2**20

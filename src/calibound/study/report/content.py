@@ -9,18 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from calibound.study.claims import definitions
-from calibound.study.claims.definitions import CELEBA
-from calibound.study.claims.tables import twins
-from calibound.study.claims.variants import Assessment, assess
-from calibound.study.claims.verdicts import NOT_RUN
-from calibound.study.convergence import BAND
+from calibound.study.analysis.claims import definitions
+from calibound.study.analysis.claims.definitions import CELEBA
+from calibound.study.analysis.claims.tables import twins
+from calibound.study.analysis.claims.variants import Assessment, assess
+from calibound.study.analysis.claims.verdicts import NOT_RUN
+from calibound.study.analysis.convergence import BAND
+from calibound.study.analysis.jackknife import MIN_REPEATS
+from calibound.study.analysis.reference import experiment_title, same_splits
 from calibound.study.design import THEORY
-from calibound.study.jackknife import MIN_REPEATS
 from calibound.study.report import findings, measurements
 from calibound.study.report.layout import Table, number
 from calibound.study.results import Run
-from calibound.study.stored import experiment_title, same_splits
 from calibound.text import counted, printable
 
 

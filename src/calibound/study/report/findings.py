@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from calibound.study.claims import tables
-from calibound.study.claims.definitions import ADULT, ALPHA, COMPAS, MODELS
-from calibound.study.claims.statistics import dataset_ratio
-from calibound.study.claims.variants import VARIANTS, Assessment
-from calibound.study.claims.verdicts import NOT_RUN, VERDICTS, Finding, Outcome
+from calibound.study.analysis.claims import tables
+from calibound.study.analysis.claims.definitions import ADULT, ALPHA, COMPAS, MODELS
+from calibound.study.analysis.claims.statistics import dataset_ratio
+from calibound.study.analysis.claims.variants import VARIANTS, Assessment
+from calibound.study.analysis.claims.verdicts import NOT_RUN, VERDICTS, Finding, Outcome
 from calibound.study.report.layout import Table, number, span, table
 
 _COMPARISON = "Statistic~|Reading|Estimate#|Interval#|Claimed#|Result"

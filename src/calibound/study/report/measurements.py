@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from calibound.study.convergence import against_noise
-from calibound.study.promises import EPSILON, summarize
+from calibound.study.analysis.convergence import against_noise
+from calibound.study.analysis.reference import experiment_title, panels_of
 from calibound.study.report.layout import Table, number, table
 from calibound.study.results import Run
-from calibound.study.stored import experiment_title, panels_of
+from calibound.study.tightness.bound_table import EPSILON, summarize
 
 _BOUNDS = {
     "held_out": "One fixed predictor",

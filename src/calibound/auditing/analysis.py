@@ -1,0 +1,225 @@
+"""From a user's columns to the findings of an audit."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibound.auditing.findings import Audit, Category, Gap, Need, Verdict
+from calibound.auditing.gaps import pairs_to_compare
+from calibound.auditing.settings import Settings
+from calibound.auditing.tally import Tally, tally
+from calibound.calibration.estimates import Estimates, Floats, verdicts
+from calibound.calibration.holdout import rows_to_fill
+from calibound.errors import InputError
+from calibound.tables.cleaning import clean_rows
+from calibound.tables.columns import Column, Locate, Numbers, Observations
+from calibound.tables.labels import Coding, code_labels, code_predictions, missing_labels
+from calibound.text import counted, quoted
+
+
+def analyse(found: Observations, settings: Settings) -> Audit:
+    """Audit columns of equal length."""
+    data = _clean(found, settings)
+    predictions = data.output if isinstance(data.output, Column) else None
+    label, coding = code_labels(data.label, settings.positive, data.locate, predictions)
+    level, rule = _levels(data.output, coding, settings, data.locate)
+    counts = tally(
+        data.groups,
+        level,
+        label,
+        levels=settings.bins or 2,
+        score=data.output.values if isinstance(data.output, Numbers) and settings.bins else None,
+        intersect=settings.intersect,
+    )
+    estimates = _estimates(counts, settings.bins)
+    alpha = settings.delta if settings.pointwise else settings.delta / counts.n.size
+    low, high = estimates.interval(alpha)
+    categories = _categories(counts, estimates, low, high, settings, alpha)
+
+    # A gap is right whenever its two intervals are, so simultaneous gaps spend no more of delta.
+    if settings.pointwise:
+        low, high = estimates.interval(alpha / 2)
+    gaps, pairs = _gaps(counts, categories, estimates.error, low, high)
+
+    rows = len(label)
+    to_decide = to_measure = None
+    if settings.tolerance is not None:
+        to_decide = _need(categories, [c.rows_to_decide for c in categories], rows, alpha)
+        to_measure = _need(categories, [c.rows_to_measure for c in categories], rows, alpha)
+    return Audit(
+        rows=rows,
+        rows_dropped=len(found.label.codes) - rows,
+        label=coding,
+        rule=rule,
+        settings=settings,
+        categories=tuple(categories),
+        gaps=tuple(gaps),
+        pairs=pairs,
+        to_decide=to_decide,
+        to_measure=to_measure,
+        notes=(*data.notes, *_warnings(counts, settings, len(gaps), pairs)),
+    )
+
+
+def _clean(data: Observations, settings: Settings) -> Observations:
+    output = data.output
+    lacking = missing_labels(output) if isinstance(output, Column) else np.isnan(output.values)
+    rows = clean_rows(
+        data.label,
+        data.groups,
+        {output.name: lacking},
+        data.locate,
+        drop_missing=settings.drop_missing,
+        missing_group=settings.missing_group,
+        case_sensitive=settings.case_sensitive,
+    )
+    notes = [*data.notes, *rows.notes]
+    return Observations(rows.label, output.select(rows.kept), rows.groups, rows.locate, notes)
+
+
+def _edges(bins: int) -> Floats:
+    return np.arange(bins + 1) / bins
+
+
+def _levels(
+    output: Column | Numbers, label: Coding, settings: Settings, locate: Locate
+) -> tuple[NDArray[np.integer], str]:
+    """Return each row's predicted label or bin, and the rule in words."""
+    name = quoted(output.name)
+    if isinstance(output, Column):
+        level, coding = code_predictions(
+            output, settings.positive_prediction, label, locate, settings.positive
+        )
+        return level, f"in column {name}, {coding}"
+    # Comparing in the scores' own precision keeps a float32 0.7 at or above a cut of 0.7.
+    score = output.values
+    if (infinite := np.isinf(score)).any():
+        raise InputError(f"Column {name} is infinite in {locate(infinite)}. Give finite scores.")
+    if settings.bins is None:
+        cut = float(settings.threshold or 0)
+        return (score >= cut).view(np.int8), f"positive when {name} >= {cut:.15g}"
+    if (beyond := (score < 0) | (score > 1)).any():
+        raise InputError(
+            f"--bins needs probabilities, but column {name} runs from {score.min():.15g} to "
+            f"{score.max():.15g} and is outside [0, 1] in {locate(beyond)}. "
+            "Convert it to probabilities, or use --threshold."
+        )
+    bins = np.searchsorted(_edges(settings.bins)[1:-1].astype(score.dtype), score, side="right")
+    return bins, (
+        f"{name} is the probability of the positive label, in {counted(settings.bins, 'bin')} "
+        "of equal width; a score on an edge goes to the higher bin"
+    )
+
+
+def _estimates(counts: Tally, bins: int | None) -> Estimates:
+    start = np.broadcast_to(_edges(bins)[:-1] if bins else [0.0, 1.0], counts.n.shape)
+    if not bins:
+        return Estimates(counts.n, counts.positives, start, start, 0.0)
+    mean = counts.score_sum / np.where(counts.n > 0, counts.n, np.nan)
+    return Estimates(counts.n, counts.positives, mean, start, 1 / bins)
+
+
+def _categories(
+    counts: Tally, estimates: Estimates, low: Floats, high: Floats, settings: Settings, alpha: float
+) -> list[Category]:
+    bins = settings.bins
+    columns: list[Sequence[Any]] = [
+        counts.n.ravel().tolist(),
+        counts.positives.ravel().tolist(),
+        _defined(estimates.mean) if bins else [None] * counts.n.size,
+        *map(_defined, (estimates.error, low, high)),
+    ]
+    if settings.tolerance is not None:
+        columns += _against_tolerance(estimates, low, high, settings.tolerance, alpha)
+    levels: list[tuple[int | None, tuple[float, float] | None]] = [(0, None), (1, None)]
+    if bins:
+        levels = [(None, (level / bins, (level + 1) / bins)) for level in range(bins)]
+    identities = [(group, *level) for group in counts.groups for level in levels]
+    return [Category(*who, *values) for who, *values in zip(identities, *columns, strict=True)]
+
+
+def _against_tolerance(
+    estimates: Estimates, low: Floats, high: Floats, tolerance: float, alpha: float
+) -> list[Sequence[Any]]:
+    within, outside = verdicts(low, high, tolerance)
+    order = [Verdict.UNDECIDED, Verdict.WITHIN, Verdict.OUTSIDE]
+    to_decide = estimates.rows_to_decide(alpha, tolerance, ~(within | outside)) - estimates.n
+    measured = np.maximum(high - estimates.error, estimates.error - low) <= tolerance
+    enough = estimates.rows_to_measure(alpha, tolerance)
+    sizes = zip(estimates.n.ravel().tolist(), measured.ravel(), strict=True)
+    return [
+        [order[code] for code in (within + 2 * outside).ravel()],
+        [None if rows is None else int(rows) for rows in _defined(to_decide)],
+        [0 if done else max(enough - n, 0) for n, done in sizes],
+    ]
+
+
+def _gaps(
+    counts: Tally, categories: list[Category], error: Floats, low: Floats, high: Floats
+) -> tuple[list[Gap], int]:
+    pairs, total = pairs_to_compare(counts.groupings, low, high)
+    levels = error.shape[1]
+    errors, lows, highs = (values.ravel().tolist() for values in (error, low, high))
+    places = ((first * levels + level, second * levels + level) for first, second, level in pairs)
+    return [
+        Gap(
+            categories[a],
+            categories[b],
+            errors[a] - errors[b],
+            lows[a] - highs[b],
+            highs[a] - lows[b],
+        )
+        for a, b in places
+    ], total
+
+
+def _need(categories: list[Category], more: list[int | None], rows: int, alpha: float) -> Need:
+    """Return the rows to draw so that every category gets its own `more`, at today's shares."""
+    unknown = 0
+    neediest: dict[int, tuple[int, Category]] = {}  # among categories of one size
+    for category, wanted in zip(categories, more, strict=True):
+        if wanted is None or not category.n:
+            unknown += 1
+        elif wanted > neediest.get(category.n, (0,))[0]:
+            neediest[category.n] = wanted, category
+    need = Need(0, None, unknown)
+    for n, (wanted, category) in neediest.items():
+        if (total := rows_to_fill(wanted, n / rows, alpha)) > need.rows:
+            need = replace(need, rows=total, limit=category)
+    return need
+
+
+def _warnings(counts: Tally, settings: Settings, gaps: int, pairs: int) -> list[str]:
+    n, positives = (
+        table[counts.groupings[0]].sum(axis=0) for table in (counts.n, counts.positives)
+    )
+    rate = positives.sum() / n.sum()
+    notes = []
+    if rate in (0, 1):
+        notes.append(f"Every label is {'positive' if rate else 'negative'}.")
+    if not settings.bins and not n.all():
+        advice = "" if settings.threshold is None else " Check --threshold against the scores."
+        notes.append(f"Every row is predicted {'positive' if n[1] else 'negative'}.{advice}")
+    # The trend of labels over levels, against three of its standard deviations under no trend.
+    level = np.arange(len(n)) - np.average(np.arange(len(n)), weights=n)
+    if level @ positives < -3 * math.sqrt(rate * (1 - rate) * (n @ level**2)) - 1e-6:
+        notes.append(
+            "Positive labels are rarer where the model predicts them. Check that its output is "
+            "about the label that --positive names."
+        )
+    if settings.delta > 0.5:
+        notes.append("--delta is the chance of being wrong. For 95% confidence, give 0.05.")
+    if gaps < pairs:
+        notes.append(
+            f"{gaps:,} of the {pairs:,} gaps are listed: each group against the two whose "
+            "intervals lie highest and lowest. A group that differs from any differs from one."
+        )
+    return notes
+
+
+def _defined(values: Floats) -> list[float | None]:
+    return [None if math.isnan(value) else value for value in values.ravel().tolist()]

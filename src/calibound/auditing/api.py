@@ -1,0 +1,77 @@
+"""`calibound.audit`: is a model calibrated in every group, and how sure is that?"""
+
+from dataclasses import replace
+from typing import Any
+
+from calibound.auditing.analysis import analyse
+from calibound.auditing.findings import Audit
+from calibound.auditing.settings import Settings
+from calibound.tables.arrays import observe
+from calibound.tables.columns import as_keywords, options_as_keywords, spell
+
+
+def audit(
+    data: Any = None,
+    *,
+    label: Any,
+    groups: Any,
+    prediction: Any = None,
+    score: Any = None,
+    threshold: float | None = None,
+    bins: int | None = None,
+    intersect: bool = False,
+    positive: object = None,
+    positive_prediction: object = None,
+    delta: float = 0.05,
+    pointwise: bool = False,
+    tolerance: float | None = None,
+    drop_missing: bool = False,
+    missing_group: str | None = None,
+    case_sensitive: bool = False,
+) -> Audit:
+    """Measure a fixed model's calibration error in every group, on rows it was not fitted on.
+
+    Each column is a name in `data`, or the values themselves. Series must share one index.
+
+    Args:
+        data: A data frame, an Arrow table or a dict of columns.
+        label: The true labels, in two classes.
+        groups: One column, a list of columns, a dict of them by name, or a data frame.
+        prediction: The predicted labels. Give these or `score`.
+        score: The scores, with either `threshold` or `bins`.
+        threshold: A row is predicted positive when its score is at least this.
+        bins: Audit the scores as probabilities, in this many bins of equal width.
+        intersect: Also audit every combination of the group columns.
+        positive: The positive label. 0/1, -1/1, yes/no and true/false need none.
+        positive_prediction: The positive prediction, if predictions have words of their own.
+        delta: The chance that any interval in the result, gaps included, misses.
+        pointwise: Let each interval miss with chance `delta` on its own.
+        tolerance: Judge each error against this size, and count the rows still needed.
+        drop_missing: Leave out rows with a missing value, which are otherwise refused.
+        missing_group: Put rows with no group in a group of this name.
+        case_sensitive: Keep apart groups whose names differ only in letter case.
+
+    Raises:
+        InputError: With the cause and the remedy, if the input cannot be audited as it is.
+    """
+    with options_as_keywords():
+        settings = Settings(
+            threshold=threshold,
+            bins=bins,
+            intersect=bool(intersect),
+            positive=_spelt(positive),
+            positive_prediction=_spelt(positive_prediction),
+            delta=delta,
+            pointwise=pointwise,
+            tolerance=tolerance,
+            drop_missing=drop_missing,
+            missing_group=_spelt(missing_group),
+            case_sensitive=case_sensitive,
+        )
+        settings.check_output(prediction=prediction is not None, score=score is not None)
+        result = analyse(observe(data, label, prediction, score, groups, settings), settings)
+    return replace(result, notes=tuple(map(as_keywords, result.notes)))
+
+
+def _spelt(value: object) -> str | None:
+    return None if value is None else spell(value)

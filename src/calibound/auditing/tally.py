@@ -1,0 +1,96 @@
+"""The counts of every category of every group column, and of their combinations."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibound.calibration.counts import count_categories
+from calibound.errors import InputError
+from calibound.tables.columns import Column
+from calibound.text import listed, quoted
+
+MAX_CATEGORIES = 200_000
+_CHUNK = 1 << 18  # rows counted at once, so that the working memory does not grow with the table
+# Scores are added as two integers of this many bits each. Unlike sums of floats, these are the
+# same in any order of the rows.
+_BITS = 31
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Arrays indexed by [group, level]. A grouping is the groups of one set of columns."""
+
+    groups: list[dict[str, str]]
+    groupings: list[range]
+    n: NDArray[np.int64]
+    positives: NDArray[np.int64]
+    score_sum: NDArray[np.float64]
+
+
+def tally(
+    columns: Sequence[Column],
+    level: NDArray[np.integer],
+    label: NDArray[np.int8],
+    *,
+    levels: int,
+    score: NDArray[np.floating] | None,
+    intersect: bool,
+) -> Tally:
+    """Count rows and positives, and add up scores in [0, 1] if there are any."""
+    _check_size(columns, levels, intersect)
+    groups: list[dict[str, str]] = []
+    groupings, tables = [], []
+    # The rows are counted once for the finest grouping; the coarser ones are its margins.
+    for crossed in [columns] if intersect else [[column] for column in columns]:
+        finest = _count(crossed, level, label, levels, score)
+        axes = range(len(crossed))
+        for kept in (kept for size in axes for kept in combinations(axes, size + 1)):
+            margin = finest.sum(axis=tuple(set(axes) - set(kept)))
+            tables.append(margin.reshape(-1, levels, 4))
+            groupings.append(range(len(groups), len(groups) + len(tables[-1])))
+            names = [crossed[axis].name for axis in kept]
+            for values in product(*(crossed[axis].values for axis in kept)):
+                groups.append(dict(zip(names, values, strict=True)))
+    n, positives, high, low = np.moveaxis(np.concatenate(tables), 2, 0)
+    return Tally(groups, groupings, n, positives, (high + low / 2**_BITS) / 2**_BITS)
+
+
+def _count(
+    columns: Sequence[Column],
+    level: NDArray[np.integer],
+    label: NDArray[np.int8],
+    levels: int,
+    score: NDArray[np.floating] | None,
+) -> NDArray[np.int64]:
+    shape = [len(column.values) for column in columns]
+    table = np.zeros((4, math.prod(shape), levels), dtype=np.int64)
+    for start in range(0, len(label), _CHUNK):
+        rows = slice(start, start + _CHUNK)
+        group = np.ravel_multi_index([column.codes[rows] for column in columns], shape)
+        counts = count_categories(
+            group, level[rows], label[rows], groups=table.shape[1], levels=levels
+        )
+        table[0] += counts.n
+        table[1] += counts.positives
+        if score is not None:
+            fixed = (score[rows].astype(np.float64) * 4.0**_BITS).astype(np.int64)
+            category = group * levels + level[rows]
+            for part, total in zip(np.divmod(fixed, 2**_BITS), table[2:], strict=True):
+                np.add.at(total.reshape(-1), category, part)
+    return np.moveaxis(table, 0, 2).reshape(*shape, levels, 4)
+
+
+def _check_size(columns: Sequence[Column], levels: int, intersect: bool) -> None:
+    sizes = [len(column.values) for column in columns]
+    categories = levels * (math.prod(size + 1 for size in sizes) - 1 if intersect else sum(sizes))
+    if categories > MAX_CATEGORIES:
+        found = listed((f"{len(c.values):,} in {quoted(c.name)}" for c in columns), most=12)
+        raise InputError(
+            f"The groups ({found}) make {categories:,} categories, and the limit is "
+            f"{MAX_CATEGORIES:,}. Use fewer columns, groups or bins"
+            f"{', or leave out --intersect' if intersect else ''}."
+        )

@@ -1,0 +1,212 @@
+"""An audit in plain words and tables."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import groupby
+
+from calibound.auditing.findings import SIGN, Audit, Category, Gap, Need, Verdict
+from calibound.text import aligned, counted, listed, paragraph, printable, quoted
+
+_LEADING_GAPS = 5
+_NUMERIC = {"predicted", "n", "positives", "mean score", "error", "gap", "low", "high"}
+_NEEDS = ("to decide", "to measure")
+
+
+def report(audit: Audit, *, every_gap: bool = False) -> str:
+    """Return the whole report, which leads with the gaps."""
+    sections = [
+        _section("Gaps between groups at the same prediction", _gap_sentences(audit)),
+        *([_gap_table(audit.gaps)] if every_gap and audit.gaps else []),
+        *(_category_table(list(run)) for _, run in groupby(audit.categories, key=columns_of)),
+        *([_section("Tolerance", _tolerance_sentences(audit))] if audit.to_decide else []),
+        conventions(audit),
+    ]
+    return "\n\n".join(sections)
+
+
+def conventions(audit: Audit) -> str:
+    """State the positive label, the rule, the sign, the confidence and where every row went."""
+    settings = audit.settings
+    rows = f"{audit.rows + audit.rows_dropped:,} read, {audit.rows:,} audited"
+    method = "exact (Clopper-Pearson)"
+    if settings.bins:
+        method += " for the labels plus Hoeffding's for the scores"
+    hard = "" if settings.bins else ". It is 1 - PPV where 1 is predicted, and NPV - 1 where 0 is"
+    facts = [
+        f"Rows: {rows}, {audit.rows_dropped:,} dropped.",
+        f"Label: in column {quoted(audit.label.column)}, {audit.label}.",
+        f"Prediction: {audit.rule}.",
+        f"Sign: {SIGN}{hard}.",
+        f"Intervals: {method}. {confidence(audit)}, if the rows are independent and the model "
+        "was not fitted on them.",
+        *(f"Note: {note}" for note in audit.notes),
+    ]
+    return _section("How this was computed", facts)
+
+
+def confidence(audit: Audit) -> str:
+    """Say what the stated confidence covers."""
+    level = f"{100 * (1 - audit.settings.delta):.12g}%"
+    if audit.settings.pointwise:
+        return f"Each holds on its own with {level} confidence, not all together"
+    return f"All {len(audit.categories):,} and every gap hold together with {level} confidence"
+
+
+def columns_of(category: Category) -> tuple[str, ...]:
+    """Return the names of the columns that define a category's group."""
+    return tuple(category.group)
+
+
+def group_name(category: Category) -> str:
+    """Return "race = Asian, sex = Male"."""
+    return ", ".join(f"{printable(k, 40)} = {printable(v, 60)}" for k, v in category.group.items())
+
+
+def level_name(category: Category) -> str:
+    """Return a category's predicted label, or its bin."""
+    if category.bin:
+        return f"{category.bin[0]:.3g} to {category.bin[1]:.3g}"
+    return str(category.predicted)
+
+
+def _level_phrase(category: Category) -> str:
+    return f"{'scored' if category.bin else 'predicted'} {level_name(category)}"
+
+
+def _section(title: str, sentences: Iterable[str]) -> str:
+    return "\n".join([title, *(paragraph(sentence, "  ", "    ") for sentence in sentences)])
+
+
+def _gap_sentences(audit: Audit) -> list[str]:
+    if not audit.gaps:
+        return ["There is nothing to compare: no two groups have rows at the same prediction."]
+    # Gaps between whole groups come before those between their intersections.
+    ranked = sorted(audit.gaps, key=lambda gap: (len(gap.first.group), -gap.clearance))
+    clear = [gap for gap in ranked if gap.differs]
+    gaps = counted(len(audit.gaps), "gap")
+    if not clear:
+        return [
+            f"No gap is larger than chance explains ({gaps} compared). That does not show that "
+            "the groups are alike: the intervals say how large a gap could still be. For example:",
+            _gap_sentence(ranked[0]),
+        ]
+    more = len(clear) - _LEADING_GAPS
+    return [
+        f"{len(clear):,} of {gaps} {'is' if len(clear) == 1 else 'are'} larger than chance explains"
+        f"{', each taken alone' if audit.settings.pointwise else ''}:",
+        *map(_gap_sentence, clear[:_LEADING_GAPS]),
+        *([f"And {more:,} more, in the full list of gaps."] if more > 0 else []),
+    ]
+
+
+def _gap_sentence(gap: Gap) -> str:
+    first, second, low, high = gap.first, gap.second, gap.low, gap.high
+    # Put first the group with more positives, or in a bin the one that is scored more generously.
+    if (gap.gap < 0) if first.bin else (gap.gap > 0):
+        first, second = second, first
+    if gap.gap < 0:
+        low, high = -high, -low
+
+    def share(category: Category) -> str:
+        score = "" if category.mean_score is None else f" (mean score {category.mean_score:.1%})"
+        return f"{category.positives / category.n:.1%}{score} where {group_name(category)}"
+
+    return (
+        f"- Of the rows {_level_phrase(first)}, the label is positive for {share(first)} and for "
+        f"{share(second)}: {'their errors differ by' if first.bin else 'a gap of'} "
+        f"{100 * abs(gap.gap):.1f} points ({100 * low:.1f} to {100 * high:.1f})."
+    )
+
+
+def _signed(value: float | None) -> str:
+    return "" if value is None else f"{value:+.3f}" if value else "0.000"
+
+
+def _count(value: int | None) -> str:
+    return "unknown" if value is None else f"{value:,}"
+
+
+def _category_table(categories: list[Category]) -> str:
+    first = categories[0]
+    header = [*first.group, *(["score"] if first.bin else ["predicted"]), "n", "positives"]
+    header += [*(["mean score"] if first.bin else []), "error", "low", "high"]
+    header += ["verdict", *_NEEDS] if first.verdict else []
+
+    def row(c: Category) -> list[str]:
+        cells = [*(printable(value, 60) for value in c.group.values()), level_name(c)]
+        cells += [_count(c.n), _count(c.positives)]
+        cells += ["" if c.mean_score is None else f"{c.mean_score:.3f}"] if c.bin else []
+        cells += [_signed(c.error) or "undefined", _signed(c.low), _signed(c.high)]
+        needs = map(_count, (c.rows_to_decide, c.rows_to_measure))
+        return [*cells, c.verdict, *needs] if c.verdict else cells
+
+    title = f"Calibration error by {listed(map(printable, first.group), most=len(first.group))}"
+    return _titled(title, aligned(header, map(row, categories), right={*_NUMERIC, *_NEEDS}))
+
+
+def _gap_table(gaps: tuple[Gap, ...]) -> str:
+    header = ["group", "other", "score" if gaps[0].first.bin else "predicted", "gap", "low", "high"]
+    rows = (
+        [
+            *map(group_name, (gap.first, gap.second)),
+            level_name(gap.first),
+            *map(_signed, (gap.gap, gap.low, gap.high)),
+            "yes" if gap.differs else "",
+        ]
+        for gap in gaps
+    )
+    title = "Gaps: the group's error minus the other's"
+    return _titled(title, aligned([*header, "differs"], rows, right=_NUMERIC))
+
+
+def _titled(title: str, table: str) -> str:
+    return "\n  ".join([title, *table.split("\n")])
+
+
+def _tolerance_sentences(audit: Audit) -> list[str]:
+    assert audit.to_decide and audit.to_measure
+    tolerance = f"{audit.settings.tolerance:g}"
+    found = Counter(category.verdict for category in audit.categories)
+    sentences = [
+        f"Against an error of {tolerance} either way: {found[Verdict.WITHIN]:,} within, "
+        f"{found[Verdict.OUTSIDE]:,} outside, {found[Verdict.UNDECIDED]:,} with too little data.",
+        _need_sentence(
+            "to decide every category, if the errors stay as measured",
+            audit.to_decide,
+            lambda limit: limit.rows_to_decide,
+            "empty, or at the tolerance itself",
+        ),
+        _need_sentence(
+            f"to measure every error to within {tolerance}, whatever it is",
+            audit.to_measure,
+            lambda limit: limit.rows_to_measure,
+            "empty",
+        ),
+    ]
+    if audit.to_decide.rows or audit.to_measure.rows:
+        sentences.append(
+            "These totals are rows drawn like those in hand; the tables count rows of each "
+            "category. Choose a size and audit once: stopping at a welcome result voids the "
+            "confidence."
+        )
+    return sentences
+
+
+def _need_sentence(
+    aim: str, need: Need, more: Callable[[Category], int | None], reason: str
+) -> str:
+    sentence = f"Rows still needed {aim}: "
+    if need.limit:
+        sentence += (
+            f"about {need.rows:,}. The limit is {group_name(need.limit)}, "
+            f"{_level_phrase(need.limit)}, which has {need.limit.n:,} and needs "
+            f"{more(need.limit):,} more."
+        )
+    else:
+        sentence += "unknown." if need.unknown else "none."
+    if need.unknown:
+        sentence += (
+            f" No total can be projected for {counted(need.unknown, 'category', 'categories')} "
+            f"({reason})."
+        )
+    return sentence

@@ -1,0 +1,37 @@
+"""`calibound step measure-bounds`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def main(
+    specification: Annotated[Path, typer.Argument(help="The study, in results/work/study/.")],
+    provenance: Annotated[Path, typer.Argument(help="Its finished run's provenance.json.")],
+    bounds: Annotated[Path, typer.Option(help="Where the table of bounds goes.")],
+    random_labels: Annotated[Path, typer.Option(help="Where the random-label table goes.")],
+) -> None:
+    """Refit the models for their norms and on random labels, and evaluate their bounds."""
+    from calibound.data.dataset import open_dataset
+    from calibound.study.csv_tables import write_table
+    from calibound.study.design import Study
+    from calibound.study.results import open_run
+    from calibound.study.tightness.bound_table import promises
+    from calibound.study.tightness.random_labels import random_label_table
+    from calibound.study.training.compiled import share_compiled_code
+
+    run, folder = open_run(provenance.parent), specification.parent.parent
+    study = Study.read(specification)
+    share_compiled_code(folder)
+    datasets = {
+        name: open_dataset(folder / "datasets" / study.folder_of(name)) for name in study.datasets
+    }
+    experiments = study.config.selected()
+    plotted = [
+        (task, datasets[task.dataset])
+        for task in study.tasks
+        if experiments[task.experiment].shows(sum(task.cells[0]) + study.others(task.experiment))
+    ]
+    for measure, path in (promises, bounds), (random_label_table, random_labels):
+        write_table(path, measure(run, plotted))

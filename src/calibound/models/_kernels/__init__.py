@@ -1,0 +1,1 @@
+"""The models' inner loops, which Numba compiles."""

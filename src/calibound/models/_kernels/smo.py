@@ -1,0 +1,160 @@
+"""The dual of the kernel SVM, by sequential minimal optimisation.
+
+The working pair is chosen by the second-order rule of Fan, Chen and Lin (2005), as in LIBSVM, and
+the stopping rule is the same. So is the single precision of stored kernel values, which matters
+when unscaled features put them all near 1.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibound.models._kernels import simd
+from calibound.models._kernels.rbf_kernel import (
+    BLOCK,
+    Points,
+    Rows,
+    as_points,
+    as_rows,
+    kernel_row,
+    padded,
+)
+from calibound.models._kernels.simd import compiled, if_above, inlined, load, store
+from calibound.models.base import Matrix, Vector
+
+CACHE_BYTES = 2**24
+FLAT = 1e-12  # stands in for a curvature that rounding has made zero
+
+
+class Solution(NamedTuple):
+    """The score of x is `intercept` plus the sum of `weights[i] * kernel(row i, x)`."""
+
+    weights: Vector
+    intercept: float
+    iterations: int
+    converged: bool
+
+
+class _State(NamedTuple):
+    weights: Vector  # label times multiplier
+    lowest: Vector
+    highest: Vector
+    residuals: Vector  # label minus score without intercept
+    can_rise: Vector  # 0 where the weight may rise, else minus infinity
+    can_fall: Vector
+
+
+class _Cache(NamedTuple):
+    kernels: NDArray[np.float32]
+    slot_of: NDArray[np.intp]
+    row_in: NDArray[np.intp]
+    next_slot: NDArray[np.intp]
+
+
+def solve(X: Matrix, signs: Vector, *, C: float, gamma: float, tol: float) -> Solution:
+    """Train on the rows of a CSR matrix with labels -1 and 1."""
+    count = len(signs)
+    state = _State(
+        weights=np.zeros(count),
+        lowest=np.minimum(C * signs, 0),
+        highest=np.maximum(C * signs, 0),
+        residuals=padded(signs),
+        can_rise=padded(np.where(signs > 0, 0, -np.inf), -np.inf),
+        can_fall=padded(np.where(signs < 0, 0, -np.inf), -np.inf),
+    )
+    slots = min(count, max(64, CACHE_BYTES // (4 * count)))
+    kernels = simd.aligned_zeros((slots, len(state.residuals)), np.float32)
+    cache = _Cache(kernels, np.full(count, -1), np.full(slots, -1), np.zeros(1, np.intp))
+    rows, points = as_rows(X), as_points(X, gamma)
+    iterations, converged = 0, False
+    while not converged and iterations < max(10**7, 100 * count):
+        steps = _descend(rows, points, state, cache, float(tol), 10_000)  # then heed Ctrl-C
+        iterations, converged = iterations + steps, steps < 10_000
+
+    free = (state.can_rise == 0) & (state.can_fall == 0)
+    if free.any():
+        intercept = state.residuals[free].mean()
+    else:
+        ends = (state.residuals + state.can_rise).max(), (state.residuals - state.can_fall).min()
+        intercept = sum(ends) / 2
+    return Solution(state.weights, float(intercept), iterations, converged)
+
+
+@inlined
+def _kernel(rows: Rows, row: int, points: Points, cache: _Cache, keep: int) -> NDArray[np.float32]:
+    """Return a row of the kernel matrix, evicting the oldest stored row other than `keep`."""
+    if cache.slot_of[row] < 0:
+        slot = cache.next_slot[0]
+        if cache.row_in[slot] == keep:
+            slot = (slot + 1) % len(cache.row_in)
+        if cache.row_in[slot] >= 0:
+            cache.slot_of[cache.row_in[slot]] = -1
+        cache.slot_of[row], cache.row_in[slot] = slot, row
+        cache.next_slot[0] = (slot + 1) % len(cache.row_in)
+        kernel_row(rows, row, points, cache.kernels[slot])
+    kernel: NDArray[np.float32] = cache.kernels[cache.slot_of[row]]
+    return kernel
+
+
+@compiled
+def _last_largest(values: Vector) -> int:
+    best, at = -np.inf, 0
+    for block in range(0, len(values), BLOCK):
+        peak = simd.largest(load(values, block, BLOCK))
+        if peak >= best:
+            best, at = peak, block
+    at += BLOCK - 1
+    while at > 0 and values[at] < best:
+        at -= 1
+    return at
+
+
+@inlined
+def _move(state: _State, row: int, change: float) -> None:
+    """Change a weight, landing exactly on a limit that the change reaches."""
+    if change >= state.highest[row] - state.weights[row]:
+        state.weights[row] = state.highest[row]
+    elif change <= state.lowest[row] - state.weights[row]:
+        state.weights[row] = state.lowest[row]
+    else:
+        state.weights[row] += change
+    state.can_rise[row] = 0 if state.weights[row] < state.highest[row] else -np.inf
+    state.can_fall[row] = 0 if state.weights[row] > state.lowest[row] else -np.inf
+
+
+@compiled
+def _descend(
+    rows: Rows, points: Points, state: _State, cache: _Cache, tol: float, limit: int
+) -> int:
+    """Move weight between pairs of rows until none violates optimality by `tol`; count steps."""
+    weights, lowest, highest, residuals, can_rise, can_fall = state
+    merit = np.empty(len(residuals))
+    for block in range(0, len(merit), BLOCK):
+        store(merit, block, load(residuals, block, BLOCK) + load(can_rise, block, BLOCK))
+    for iteration in range(limit):
+        i = _last_largest(merit)
+        top = merit[i]
+        first = _kernel(rows, i, points, cache, i)
+        widest: Any = load(merit, 0, BLOCK)
+        widest = if_above(widest, 0, 0, 0)
+        for block in range(0, len(merit), BLOCK):
+            gap = top - load(residuals, block, BLOCK) + load(can_fall, block, BLOCK)
+            widest = if_above(gap, widest, gap, widest)
+            bend = 2 - 2 * simd.double(load(first, block, BLOCK))
+            store(merit, block, if_above(gap, 0, gap * gap / if_above(bend, 0, bend, FLAT), -1))
+        if simd.largest(widest) < tol:
+            return iteration
+        j = _last_largest(merit)
+        second = _kernel(rows, j, points, cache, i)
+        curvature = 2 - 2 * np.float64(first[j])
+        step = (top - residuals[j]) / (curvature if curvature > 0 else FLAT)
+        step = min(step, highest[i] - weights[i], weights[j] - lowest[j])
+        _move(state, i, step)
+        _move(state, j, -step)
+        for block in range(0, len(merit), BLOCK):
+            change = simd.double(load(first, block, BLOCK)) - load(second, block, BLOCK)
+            residual = load(residuals, block, BLOCK) - step * change
+            store(residuals, block, residual)
+            store(merit, block, residual + load(can_rise, block, BLOCK))
+    return limit

@@ -1,0 +1,1 @@
+"""The linear algebra of the models for embeddings, in NumPy and torch."""

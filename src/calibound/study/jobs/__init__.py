@@ -1,0 +1,1 @@
+"""All that exists for Snakemake: arguments, resources, forecasts and messages."""

@@ -1,0 +1,1 @@
+"""`calibound init`: a first study of a user's table."""

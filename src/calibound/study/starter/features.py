@@ -1,0 +1,144 @@
+"""Which columns of a table are fit to be features."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibound.errors import InputError
+from calibound.tables.cleaning import CleanRows
+from calibound.tables.columns import MISSING_WORDS, Column, Mask, fold, fold_name
+from calibound.tables.groups import looks_like_identifier, merge_spellings, missing_groups
+from calibound.tables.reader import Table
+
+MOST_LEVELS = 100
+# A column's accuracy alone, averaged over the two classes, from which it is left out or flagged.
+LEAKS, SUSPECT = 0.95, 0.85
+
+_ID_NAME = re.compile(
+    r"(.* )?(id|uuid|guid|identifier|ssn)|id .*|index|idx|key|row( ?(num(ber)?|no|names?))?"
+    r"|unnamed:? ?\d*|(first |last |full |sur|user ?)?name|e ?mail|phone( number)?"
+    r"|(case|record|account|customer|serial) (num(ber)?|no)"
+)
+_CODE_NAME = re.compile(r"(.* )?(zip|zipcode|postcode|code)")
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What becomes of a column. `remark` is why it is left out, or a warning if it is not."""
+
+    name: str
+    role: Literal["numeric", "categorical"] | None
+    remark: str = ""
+    incomplete: bool = False
+
+
+def choose(table: Table, name: str, rows: CleanRows, label: NDArray[np.int8]) -> Choice:
+    """Judge one column as a feature for `label`, on the kept rows."""
+    words = fold_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    if _ID_NAME.fullmatch(words):
+        return Choice(name, None, "its name suggests an ID")
+    try:
+        numbers = table.numbers(name).values[rows.kept]
+    except InputError as error:
+        return _categorical(table, name, rows, label, str(error))
+    if _CODE_NAME.fullmatch(words):
+        return _categorical(table, name, rows, label, "")
+    return _numeric(name, numbers, rows, label)
+
+
+def _numeric(
+    name: str, numbers: NDArray[np.floating], rows: CleanRows, label: NDArray[np.int8]
+) -> Choice:
+    values, codes = np.unique(numbers, return_inverse=True)  # NaN comes last, once
+    if np.isinf(values).any():
+        return Choice(name, None, f"is infinite in {rows.locate(np.isinf(numbers))}")
+    if len(values) == len(numbers) and (values == values.round()).all():
+        steps = np.diff(numbers)
+        if np.ptp(values) < 2 * len(values) or (steps > 0).all() or (steps < 0).all():
+            return Choice(name, None, "counts the rows, like an ID")
+    missing = np.isnan(numbers)
+    shares = _shares(codes, label)
+    # The best cut, with missing values on whichever side suits them.
+    apart = shares[: len(values) - missing.any()].cumsum()
+    ends = np.concatenate([apart, apart + shares[-1] * missing.any(), [shares[-1] * missing.any()]])
+    accuracy = (1 + np.abs(ends).max()) / 2
+    choice = Choice(name, "numeric", incomplete=bool(missing.any()))
+    return _verdict(choice, codes, missing, accuracy, rows, label)
+
+
+def _categorical(
+    table: Table, name: str, rows: CleanRows, label: NDArray[np.int8], not_numbers: str
+) -> Choice:
+    try:
+        column = table.column(name).select(rows.kept)
+    except InputError as error:
+        return Choice(name, None, str(error))
+    if _mostly(column, _DATE):
+        return Choice(name, None, "holds dates")
+    if not_numbers and len(column.values) > 12 and _mostly(column, re.compile(r"[-+\d.,\s%]+")):
+        return Choice(name, None, not_numbers)
+    if len(column.values) > MOST_LEVELS or looks_like_identifier(len(column.values), len(label)):
+        return Choice(
+            name, None, f"has {len(column.values):,} different values: an ID or free text"
+        )
+    codes = merge_spellings(column, [], keep_case=False).codes
+    # Each row is predicted from the others of its level, or rare levels would look like leaks.
+    own = _weights(label)
+    others = _shares(codes, label)[codes] - own
+    vote = np.where(np.abs(others) < np.abs(own) / len(label), 0, np.sign(others))
+    accuracy = 0.5 + float(vote @ own) / 4
+    return _verdict(
+        Choice(name, "categorical"), codes, missing_groups(column), accuracy, rows, label
+    )
+
+
+def _mostly(column: Column, pattern: re.Pattern[str]) -> bool:
+    values = [text for text in map(fold, column.values[:1000]) if text not in MISSING_WORDS]
+    return sum(bool(pattern.fullmatch(text)) for text in values) > 0.8 * len(values)
+
+
+def _weights(label: NDArray[np.int8]) -> NDArray[np.float64]:
+    """Weigh the rows so that the positives add up to 1 and the negatives to -1."""
+    positives = np.count_nonzero(label)
+    return np.where(label, 1 / positives, -1 / (len(label) - positives))
+
+
+def _shares(codes: NDArray[Any], label: NDArray[np.int8]) -> NDArray[Any]:
+    """Return each value's share of the positives minus its share of the negatives."""
+    return np.bincount(codes, _weights(label))
+
+
+def _verdict(
+    choice: Choice,
+    codes: NDArray[Any],
+    blank: Mask,
+    accuracy: float,
+    rows: CleanRows,
+    label: NDArray[np.int8],
+) -> Choice:
+    levels, group = int(codes.max()) + 1, rows.groups[0]
+    alone = f"alone, it predicts the label with {accuracy:.0%} balanced accuracy"
+    if levels == 1:
+        return Choice(choice.name, None, "is the same in every row")
+    if accuracy >= LEAKS:
+        return Choice(choice.name, None, f"leaks: {alone}")
+    if _one_sided(~blank, label):
+        return Choice(choice.name, None, "leaks: it is filled in almost only for one class")
+    pairs = codes.astype(np.int64) * levels + group.codes
+    if levels == len(group.values) == len(np.unique(pairs)):
+        return Choice(choice.name, None, "is the group under another name")
+    if accuracy >= SUSPECT:
+        return replace(choice, remark=f"check for a leak: {alone}")
+    if _one_sided(codes != np.bincount(codes).argmax(), label):
+        return replace(choice, remark="check for a leak: it varies almost only in one class")
+    return choice
+
+
+def _one_sided(marked: Mask, label: NDArray[np.int8]) -> bool:
+    """Tell whether the marked rows are many, and ten times as common in one class."""
+    less, more = sorted(marked[label == side].mean() for side in (0, 1))
+    return bool(marked.sum() >= 30 and more >= max(0.1, 10 * less))

@@ -1,0 +1,1 @@
+"""The bounds beside what was measured."""

@@ -1,0 +1,1 @@
+"""From a task to its shards, and from the shards to the tables."""

@@ -1,0 +1,1 @@
+"""Users' tables and arrays: reading them, and their columns, labels, groups and missing values."""

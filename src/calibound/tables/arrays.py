@@ -1,0 +1,156 @@
+"""The columns of an audit, taken from arrays, series or a data frame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from calibound.auditing.settings import Settings
+from calibound.errors import InputError
+from calibound.tables.columns import (
+    Column,
+    Locate,
+    Numbers,
+    Observations,
+    ambiguous_column,
+    check_distinct,
+    find_columns,
+    locator,
+    spell,
+)
+from calibound.tables.groups import MAX_GROUPS, check_not_identifier
+from calibound.text import listed, quoted
+
+Named = tuple[str, Any]
+
+
+def observe(
+    data: Any, label: Any, prediction: Any, score: Any, groups: Any, settings: Settings
+) -> Observations:
+    """Collect the columns, each of which is a name in `data` or the values themselves."""
+    if data is not None and _names(data) is None:
+        raise InputError(
+            f"The first argument must be a data frame or a dict of columns, not a "
+            f"{type(data).__name__}. Read a file first, and pass arrays by keyword."
+        )
+    output = ("score", score) if prediction is None else ("prediction", prediction)
+    given = [_resolve(data, "label", label), _resolve(data, *output), *_groups(data, groups)]
+    settings.check_groups([name for name, _ in given[2:]])
+    check_distinct([name for name in (label, output[1]) if isinstance(name, str)])
+    check_distinct([*([label] if isinstance(label, str) else []), *(n for n, _ in given[2:])])
+    series = [(name, _series(name, values)) for name, values in given]
+    locate = _check_rows(given, series)
+    return Observations(
+        label=_column(*series[0]),
+        output=_numbers(*series[1], locate) if prediction is None else _column(*series[1]),
+        groups=[_column(*named, group=True) for named in series[2:]],
+        locate=locate,
+    )
+
+
+def _names(data: Any) -> list[Any] | None:
+    """Return the columns of a mapping, or of a pandas, Arrow or Polars table."""
+    if isinstance(data, Mapping):
+        return list(data)
+    names = getattr(data, "column_names", None) or getattr(data, "columns", None)
+    return None if names is None or isinstance(data, pd.Series) else list(names)
+
+
+def _resolve(data: Any, role: str, given: Any) -> Named:
+    if not isinstance(given, str | int):
+        name = getattr(given, "name", None)
+        return str(name) if isinstance(name, str | int) and name != "" else role, given
+    if data is None:
+        raise InputError(
+            f"{role} is the name {quoted(given)}, but there is no table to find it in. "
+            "Pass a data frame first, or pass the values themselves."
+        )
+    names = _names(data) or []
+    places = find_columns(str(given), [str(name) for name in names], "The data")
+    if len(places) > 1:
+        raise ambiguous_column(str(given), places, "The data")
+    return str(given), data[names[places[0]]]
+
+
+def _groups(data: Any, groups: Any) -> list[Named]:
+    if (names := _names(groups)) is not None:
+        return [(str(name), _resolve(data, "group", groups[name])[1]) for name in names]
+    if isinstance(groups, np.ndarray) and groups.ndim == 2:
+        groups = list(groups.T)
+    if isinstance(groups, list | tuple | pd.Index) and (
+        len(groups) == 0 or np.ndim(groups[0]) > 0 or _are_names(data, groups)
+    ):
+        return [_resolve(data, f"group{place + 1}", given) for place, given in enumerate(groups)]
+    return [_resolve(data, "group", groups)]
+
+
+def _are_names(data: Any, items: Any) -> bool:
+    """Tell a list of column names from one column of values, which has repeats."""
+    if data is None or not isinstance(items[0], str | int):
+        return False
+    names = _names(data) or []
+    return not names or len(items) != len(data[names[0]]) or items[0] in names
+
+
+def _series(name: str, values: Any) -> "pd.Series[Any]":
+    if isinstance(values, pd.Series):
+        return values
+    if not isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
+        # NumPy would turn the NaN in a list of strings into the text "nan".
+        values = np.asanyarray(values, dtype=object if isinstance(values, list | tuple) else None)
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values[:, 0]
+        if values.ndim != 1:
+            advice = " For predict_proba, pass its [:, 1]." if values.shape[1:] == (2,) else ""
+            raise InputError(
+                f"{quoted(name)} must hold one value for each row, but its shape is "
+                f"{values.shape}.{advice}"
+            )
+    return pd.Series(values)
+
+
+def _check_rows(given: list[Named], series: list[Named]) -> Locate:
+    if len({len(values) for _, values in series}) > 1:
+        lengths = listed(f"{quoted(name)} has {len(values):,}" for name, values in series)
+        raise InputError(f"The columns differ in their number of rows: {lengths}.")
+    if not len(series[0][1]):
+        raise InputError("There are no rows to audit.")
+    indexed = [(n, v.index) for n, v in given if isinstance(v, pd.Series | pd.DataFrame)]
+    if not indexed:
+        return locator("position", int)
+    first, index = indexed[0]
+    for name, other in indexed[1:]:
+        if not other.equals(index):
+            raise InputError(
+                f"{quoted(first)} and {quoted(name)} have different indexes, so their rows may "
+                "not correspond. Align them with .loc or .reindex, or pass .to_numpy() to pair "
+                "them by position."
+            )
+    return locator("index label", lambda place: index[place])
+
+
+def _column(name: str, values: "pd.Series[Any]", *, group: bool = False) -> Column:
+    try:
+        codes, found = pd.factorize(values.astype(float) if values.dtype == np.float16 else values)
+    except TypeError:
+        raise InputError(f"{quoted(name)} must hold plain values, not lists or dicts.") from None
+    if group and len(found) > MAX_GROUPS:
+        check_not_identifier(name, len(found), len(codes))
+    spellings = [spell(value) for value in np.asarray(found.astype(object))]
+    if (missing := codes < 0).any():
+        return Column(name, np.where(missing, len(found), codes), [*spellings, ""])
+    return Column(name, codes, spellings)
+
+
+def _numbers(name: str, values: "pd.Series[Any]", locate: Locate) -> Numbers:
+    if values.dtype.kind in "mMc":
+        raise InputError(f"{quoted(name)} must hold real numbers, not {values.dtype}.")
+    numbers = pd.to_numeric(values, errors="coerce")
+    if (wrong := (numbers.isna() & values.notna()).to_numpy()).any():
+        raise InputError(
+            f"{quoted(name)} must hold numbers, but holds text such as "
+            f"{quoted(values[wrong].iloc[0])} at {locate(wrong)}."
+        )
+    dtype = np.float32 if str(numbers.dtype).lower() == "float32" else np.float64
+    return Numbers(name, numbers.to_numpy(dtype=dtype, na_value=np.nan))

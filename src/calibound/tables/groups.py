@@ -1,0 +1,90 @@
+"""Group columns: one name for each group, and a word about every spelling that was merged."""
+
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from calibound.errors import InputError
+from calibound.tables.columns import MISSING_WORDS, Column, Mask, fold, tidy
+from calibound.text import counted, listed, quoted
+
+MAX_GROUPS = 10_000  # in one column
+
+
+def missing_groups(column: Column) -> Mask:
+    """Mark the rows with no group. Only an empty cell is missing: NA may be North America."""
+    return column.holds(lambda value: not tidy(value))
+
+
+def fill_missing(column: Column, name: str, notes: list[str]) -> Column:
+    """Put the rows with no group in the group `name`, and add their number to `notes`."""
+    if not tidy(name):
+        raise InputError("--missing-group needs a name for the group, such as 'unknown'.")
+    if rows := int(missing_groups(column).sum()):
+        notes.append(
+            f"Column {quoted(column.name)}: {counted(rows, 'row')} with no value went to the "
+            f"group {quoted(name)}."
+        )
+    return Column(column.name, column.codes, [v if tidy(v) else name for v in column.values])
+
+
+def name_groups(column: Column, notes: list[str], keep_case: bool) -> Column:
+    """Return the column with its groups in natural order, and add to `notes` what was done."""
+    check_not_identifier(column.name, len(column.values), len(column.codes))
+    named = merge_spellings(column, notes, keep_case)
+    if words := [name for name in named.values if fold(name) in MISSING_WORDS]:
+        notes.append(
+            f"Column {quoted(column.name)}: {listed(map(quoted, words))} counted as "
+            f"{'a group' if len(words) == 1 else 'groups'}. Only an empty cell is missing."
+        )
+    return named
+
+
+def merge_spellings(column: Column, notes: list[str], keep_case: bool) -> Column:
+    """Give one name to values that differ only in spaces or letter case, and note each merge."""
+    keys = [fold(value, keep_case=keep_case) for value in column.values]
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, value, size in zip(keys, column.values, column.sizes(), strict=True):
+        spellings[key][value] += size
+    # The commonest spelling names the group; ties must not depend on the order of the rows.
+    names = {
+        key: tidy(max(sorted(found), key=found.__getitem__)) for key, found in spellings.items()
+    }
+    if all(re.fullmatch(r"-?\d*", key) for key in names):
+        names = {key: key for key in names}  # codes that a data frame saved as 1.0 and 2.0
+    order = {key: code for code, key in enumerate(sorted(names, key=_natural))}
+    codes = np.array([order[key] for key in keys], dtype=np.min_scalar_type(len(order)))
+    named = Column(column.name, codes[column.codes], [names[key] for key in order])
+    merged = [key for key in order if len(spellings[key]) > 1]
+    notes += [_merge_note(column.name, names[key], spellings[key]) for key in merged]
+    return named
+
+
+def looks_like_identifier(values: int, rows: int) -> bool:
+    """Tell whether a column has so many values that most rows are alone in theirs."""
+    return values == rows >= 10 or (values > 50 and values > rows / 2)
+
+
+def check_not_identifier(name: str, values: int, rows: int) -> None:
+    """Refuse a column that names rows rather than groups."""
+    if values > MAX_GROUPS or looks_like_identifier(values, rows):
+        raise InputError(
+            f"Column {quoted(name)} has {values:,} different values in {rows:,} rows, so it looks "
+            f"like an ID or a measurement, not a group. A group column may have {MAX_GROUPS:,} "
+            "values at most, shared between rows. Choose another column, or cut this into bands."
+        )
+
+
+def _natural(key: str) -> tuple[float, list[str | int], str]:
+    """Order numbers by value, and "band 2" before "band 10"."""
+    number = float(key) if re.fullmatch(r"-?\d+(\.\d+)?", key) else np.inf
+    parts = re.split(r"(\d{1,18})", key)
+    return number, [int(part) if place % 2 else part for place, part in enumerate(parts)], key
+
+
+def _merge_note(column: str, name: str, found: Counter[str]) -> str:
+    spellings = listed(f"{quoted(v)} ({counted(found[v], 'row')})" for v in sorted(found))
+    by_case = len({fold(value, keep_case=True) for value in found}) > 1
+    remedy = " --case-sensitive keeps them apart." if by_case else ""
+    return f"Column {quoted(column)}: {spellings} were all read as {quoted(name)}.{remedy}"

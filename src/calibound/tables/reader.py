@@ -1,0 +1,262 @@
+"""`read_table`, which every command that takes a user's table goes through."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from calibound.errors import InputError
+from calibound.tables.binary import Parquet, Workbook
+from calibound.tables.columns import (
+    Column,
+    Locate,
+    Mask,
+    Numbers,
+    ambiguous_column,
+    check_distinct,
+    find_columns,
+    fold_name,
+    locator,
+    spell,
+)
+from calibound.tables.delimited import Delimited
+from calibound.tables.groups import MAX_GROUPS
+from calibound.tables.numbers import as_numpy, matches, parse_numbers
+from calibound.tables.source import as_utf8, unpack
+from calibound.text import counted, listed, quoted
+
+MAX_COLUMNS = 20_000
+_BLANK_OR_RULE = r"^[\s\x{a0}]*([-=_:]{3,})?[\s\x{a0}]*$"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a file cannot always tell about itself."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal must be '.' or ',', not {quoted(self.decimal)}.")
+
+
+@dataclass
+class Table:
+    """The columns that were read, under the names by which they were asked for."""
+
+    names: list[str]  # of all the file's columns
+    places: dict[str, list[int]]
+    locate: Locate
+    notes: list[str]
+    _classes: dict[str, Column]
+    _cells: dict[str, list[Any]]
+    _decimal: str | None
+    _points_usual: bool
+
+    def check_distinct(self, names: Sequence[str]) -> None:
+        """Refuse one column in two roles, however it was spelt."""
+        check_distinct([self.names[self.places[name][0]] for name in names])
+
+    def variety(self, name: str) -> int:
+        """Count a column's different cells, without reading them into Python."""
+        if name in self._classes:
+            return len(self._classes[name].values)
+        return len(pa.chunked_array([_as_text(c, name) for c in self._cells[name]]).unique())
+
+    def column(self, name: str) -> Column:
+        """Return a column as text."""
+        if name in self._classes:
+            return self._classes[name]
+        coder = _Coder(name)
+        for chunk in self._cells[name]:
+            coder.add(chunk)
+        return coder.column()
+
+    def numbers(self, name: str) -> Numbers:
+        """Return a column as numbers, or raise an `InputError` that points at one that is not."""
+        chunks = self._cells[name]
+        kind = chunks[0].type
+        if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+            kind = kind if kind == pa.float32() else pa.float64()
+            return Numbers(name, pa.chunked_array(chunks).cast(kind, safe=False).to_numpy())
+        texts = [_as_text(chunk, name) for chunk in chunks]
+        values, notes = parse_numbers(
+            texts, name, self.locate, self._decimal, points_usual=self._points_usual
+        )
+        self.notes += notes
+        return Numbers(name, values)
+
+
+def read_table(
+    path: Path,
+    classes: Sequence[str],
+    others: Sequence[str] | None = (),
+    dialect: Dialect | None = None,
+) -> Table:
+    """Read some columns of the table at `path`, or of standard input if that is "-".
+
+    `classes` are columns of few values, such as labels and groups, and are held in about a byte a
+    row. `others` may hold anything; None stands for all the remaining columns that have a name.
+    """
+    dialect = dialect or Dialect()
+    source = "Standard input" if str(path) == "-" else quoted(path.name)
+    with ExitStack() as stack:
+        reader = _open(path, source, [*classes, *(others or ())], dialect, stack)
+        if len(reader.names) > MAX_COLUMNS:
+            raise InputError(
+                f"{source} has {len(reader.names):,} columns, and the limit is {MAX_COLUMNS:,}. "
+                "Save the columns that you need as a table of their own."
+            )
+        places = _places(classes, reader.names, source)
+        if others is None:
+            taken = {place for found in places.values() for place in found}
+            others = [n for place, n in enumerate(reader.names) if n and place not in taken]
+        places |= _places(others, reader.names, source)
+        coders = {name: _Coder(name) for name in classes}
+        cells: dict[str, list[Any]] = {name: [] for name in others}
+        fillers: list[Mask] = []
+        for batch in _batches(reader, places, fillers, source):
+            for name, coder in coders.items():
+                coder.add(batch[name])
+                coder.check_few()
+            for name, chunks in cells.items():
+                chunks.append(batch[name])
+    filler = np.concatenate([np.zeros(0, dtype=bool), *fillers])
+    if filler.all():
+        raise InputError(
+            f"{source} has a header ({listed(map(quoted, reader.names))}) but no rows under it."
+        )
+    locate, notes = _numbering(filler)
+    semicolons = isinstance(reader, Delimited) and reader.separator == ";"
+    columns = {name: coder.column() for name, coder in coders.items()}
+    notes = reader.notes + notes
+    return Table(
+        reader.names, places, locate, notes, columns, cells, dialect.decimal, not semicolons
+    )
+
+
+def _open(
+    path: Path, source: str, wanted: Sequence[str], dialect: Dialect, stack: ExitStack
+) -> Delimited | Parquet | Workbook:
+    file, kind = unpack(path, source, stack)
+    if kind == "excel":
+        return Workbook(file, source, wanted, dialect.sheet)
+    if dialect.sheet is not None:
+        raise InputError(f"--sheet applies to Excel workbooks, and {source} is not one.")
+    if kind == "parquet":
+        return Parquet(file, source)
+    file, notes = as_utf8(file, source, dialect.encoding, stack)
+    reader = Delimited(file, source, wanted)
+    reader.notes += notes
+    return reader
+
+
+def _places(wanted: Sequence[str], names: list[str], source: str) -> dict[str, list[int]]:
+    exact = defaultdict(list)  # spares a wide table the search
+    for place, name in enumerate(names):
+        exact[name].append(place)
+    return {name: exact[name] or find_columns(name, names, source) for name in wanted}
+
+
+def _batches(
+    reader: Delimited | Parquet | Workbook,
+    places: dict[str, list[int]],
+    fillers: list[Mask],
+    source: str,
+) -> Iterator[dict[str, Any]]:
+    """Yield the wanted columns of the rows with data, and mark all other rows in `fillers`."""
+    wanted = list(dict.fromkeys(place for found in places.values() for place in found))
+    for columns in reader.batches(wanted):
+        typed = isinstance(reader, Parquet)
+        size = len(columns[wanted[0]])
+        filler = np.zeros(size, dtype=bool) if typed else _fillers(columns, reader.names, wanted)
+        fillers.append(filler)
+        if filler.all():
+            continue
+        if filler.any():
+            kept = pa.Array.from_buffers(pa.bool_(), *_bits(~filler))
+            columns = {place: columns[place].filter(kept) for place in wanted}
+        # Joined tables often repeat a column, which is no trouble if the copies agree.
+        for name, (first, *copies) in places.items():
+            if not all(columns[first].equals(columns[copy]) for copy in copies):
+                raise ambiguous_column(name, places[name], source)
+        yield {name: columns[found[0]] for name, found in places.items()}
+
+
+def _bits(rows: Mask) -> tuple[int, list[Any]]:
+    return len(rows), [None, pa.py_buffer(np.packbits(rows, bitorder="little"))]
+
+
+def _fillers(columns: dict[int, Any], names: list[str], first: list[int]) -> Mask:
+    """Mark the rows in which every cell is blank, a rule or its column's name."""
+    rows = np.ones(len(columns[0]), dtype=bool)
+    for place in dict.fromkeys([*first, *range(len(names))]):
+        cells = columns[place].dictionary_encode()
+        empty = matches(cells.dictionary, _BLANK_OR_RULE).copy()
+        indices = as_numpy(cells.indices)
+        name = fold_name(names[place])
+        for code in np.flatnonzero(np.bincount(indices[rows], minlength=len(empty))):
+            empty[code] |= fold_name(cells.dictionary[code].as_py()) == name
+        rows &= empty[indices]
+        if not rows.any():
+            break
+    return rows
+
+
+def _numbering(filler: Mask) -> tuple[Locate, list[str]]:
+    """Number the rows from the one under the header, counting those without data too."""
+    skipped = np.flatnonzero(filler)
+    rows_before = skipped - np.arange(len(skipped))
+    locate = locator("data row", lambda row: row + 1 + np.searchsorted(rows_before, row, "right"))
+    inside = filler & (np.cumsum(~filler) < len(filler) - len(skipped)) if len(skipped) else filler
+    if not inside.any():
+        return locate, []
+    return locate, [
+        f"Skipped {counted(int(inside.sum()), 'row')} with no data (blank, a comment or the header "
+        f"again): {locator('data row', lambda row: row + 1)(inside)}."
+    ]
+
+
+def _as_text(chunk: Any, name: str) -> Any:
+    try:
+        texts = chunk.cast(pa.string())
+    except pa.ArrowException:
+        raise InputError(f"Column {quoted(name)} holds {chunk.type}, not plain values.") from None
+    return pc.fill_null(texts, "") if texts.null_count else texts
+
+
+@dataclass
+class _Coder:
+    """Gives each distinct value of a column a code, chunk by chunk."""
+
+    name: str
+    values: dict[str, int] = field(default_factory=dict)
+    chunks: list[Any] = field(default_factory=list)
+
+    def add(self, chunk: Any) -> None:
+        cells = _as_text(chunk, self.name).dictionary_encode()
+        spellings = cells.dictionary.to_pylist()
+        if pa.types.is_floating(chunk.type):
+            spellings = [spell(float(text)) if text else "" for text in spellings]
+        codes = [self.values.setdefault(text, len(self.values)) for text in spellings]
+        known = np.array(codes, dtype=np.min_scalar_type(len(self.values)))
+        self.chunks.append(known[as_numpy(cells.indices)])
+
+    def check_few(self) -> None:
+        if len(self.values) > MAX_GROUPS:
+            raise InputError(
+                f"Column {quoted(self.name)} has over {MAX_GROUPS:,} different values, the limit, "
+                "so it looks like an ID or a measurement, not a label or a group. Choose another "
+                "column or cut this one into bands; a model's scores go in --score."
+            )
+
+    def column(self) -> Column:
+        return Column(self.name, np.concatenate(self.chunks), list(self.values))

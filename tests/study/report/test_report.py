@@ -1,0 +1,139 @@
+"""The report stays true, and a user's text stays text."""
+
+import json
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+import typst
+from simulated_runs import CELEBA, CELEBA_SUBSET, write_run
+
+from calibound.files import bundled
+from calibound.plots.style import drawing
+from calibound.study.analysis.reference import stored_runs
+from calibound.study.report.content import Content
+from calibound.study.report.export import write_latex, write_pdf
+from calibound.study.report.layout import escape
+from calibound.study.results import open_run
+
+BY_SEX = ["adult_sex", "compas_sex"]
+MARKUP = ('#panic("x") *a* $b_c$ @d <e>', r"\input{x} 5% & [f] --g~^|")
+
+
+def words(node):
+    """Flatten Typst content, as a query returns it, to its text."""
+    if isinstance(node, list):
+        return "".join(map(words, node))
+    if not isinstance(node, dict):
+        return ""
+    if node.get("func") in ("space", "parbreak", "linebreak"):
+        return " "
+    return node.get("text") or words(list(node.values()))
+
+
+@pytest.fixture
+def prose(tmp_path, reference, monkeypatch):
+    """Typeset a run's report around blank figures, and return its text."""
+    compile_pdf, found = typst.compile, []
+
+    def compile_and_read(source, root):
+        (root / "read.typ").write_text('#metadata(include "report.typ") <all>')
+        found.append(words(json.loads(typst.query(root / "read.typ", "<all>", field="value"))))
+        return compile_pdf(source, root=root)
+
+    def read(folder):
+        content = Content(open_run(folder), stored_runs())
+        with drawing(*content.pictures(folder / "figures").values(), size=(2, 0.2)):
+            pass
+        write_pdf(content, folder / "figures", folder / "report.pdf")
+        return " ".join(found.pop().split())
+
+    monkeypatch.setattr(typst, "compile", compile_and_read)
+    return read
+
+
+@pytest.fixture
+def own_run(tmp_path):
+    """A user's table and model, whose names are full of markup."""
+    experiment = {"dataset": "mine", "attribute": "_a_", "groups": MARKUP, "sizes": [50, 100]}
+    model = {"estimator": "sklearn.tree.DecisionTreeClassifier", "title": MARKUP[0]}
+    counts = {"_a_": dict.fromkeys(MARKUP, 500)}
+    dataset = replace(CELEBA, title=MARKUP[1], kind="table", rows=1000, counts=counts)
+    return write_run(
+        tmp_path / "own",
+        definitions={"experiments": {"own": experiment}, "models": {"tree": model}},
+        datasets={"mine": dataset},
+        experiments=["own"],
+        models=["tree"],
+        repeats=2,
+    )
+
+
+def test_the_summary_follows_the_verdicts(prose, tmp_path):
+    for factor, verdict in ((2, "supported"), (0.5, "contradicted")):
+        folder = write_run(
+            tmp_path / verdict,
+            experiments=BY_SEX,
+            repeats=8,
+            spread=lambda _, model, f=factor: 0.02 * (f if model == "relu_net" else 1),
+        )
+        before = prose(folder).partition("The SVMs disperse less than the network")[0]
+        assert before.rpartition(" in the experiments by sex:")[0].endswith(verdict)
+
+
+def test_one_repeat_of_one_model_settles_nothing(prose, tmp_path):
+    text = prose(write_run(tmp_path, experiments=["compas_race"], models=["rbf_svm"], repeats=1))
+    assert "No claim is settled" in text
+    assert "too few repeats to show any dispersion" in text
+    assert "Figures 1, 2, 3 and 4" in text
+
+
+def test_stored_runs_are_cited_as_such(prose, tmp_path, reference):
+    scaled = bundled("config/standardized.yaml")
+    write_run(reference / "scaled", scaled, experiments=["compas_sex_standardized"], repeats=5)
+    subset = {"experiments": ["celeba_sex"], "datasets": {"celeba": CELEBA_SUBSET}}
+    write_run(reference / "subset", **subset, repeats=2)
+    smaller = {"celeba": replace(CELEBA_SUBSET, rows=199_999, caveat="A smaller one.")}
+    write_run(reference / "sample", **subset | {"datasets": smaller}, repeats=1)
+    text = prose(write_run(tmp_path / "run", experiments=["compas_sex"], repeats=5))
+    assert "did not train the experiments by sex, standardized" in text
+    assert "This run did not train on CelebA" in text
+    assert CELEBA_SUBSET.caveat in text
+
+
+def test_an_own_study_claims_nothing_about_the_paper(prose, own_run):
+    text = prose(own_run)
+    assert all(name in text for name in MARKUP)
+    assert not any(word in text for word in ("Adult", "COMPAS", "CelebA", "supported", "Errata"))
+
+
+def test_latex_markup_is_escaped():
+    assert escape(r"\x{5%}_&") == r"\textbackslash{}x\{5\%\}\_\&"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_tables_compile(own_run, tmp_path):
+    paper = write_run(tmp_path / "paper", repeats=5)
+    for folder in own_run, paper:
+        write_latex(Content(open_run(folder)), folder)
+    inputs = "".join(rf"\input{{{p.relative_to(tmp_path)}}}" for p in tmp_path.glob("*/*.tex"))
+    preamble = r"\documentclass{article}\usepackage{array,booktabs,longtable}"
+    (tmp_path / "all.tex").write_text(rf"{preamble}\begin{{document}}{inputs}\end{{document}}")
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "all.tex"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_redraw_makes_everything_from_the_reference(cli, own_run, reference, tmp_path):
+    own_run.rename(reference)
+    assert cli("redraw", "--output", tmp_path / "out").code == 0
+    made = {path.name for path in (tmp_path / "out").rglob("*") if path.is_file()}
+    assert {"own.png", "convergence.pdf", "claims.csv", "dispersion.tex", "report.pdf"} <= made
+
+
+def test_redraw_keeps_out_of_another_run(cli, own_run, tmp_path):
+    other = write_run(tmp_path / "other", experiments=["compas_sex"], repeats=1)
+    outcome = cli("redraw", own_run, "--output", other)
+    assert (outcome.code, "holds another run" in outcome.err) == (2, True)
+    assert not (other / "figures").exists()

@@ -1,0 +1,84 @@
+import warnings
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from calibound import InputError
+from calibound.data.dataset import Dataset
+from calibound.study.training import fitting as training
+from calibound.study.training.estimators import fit_targets
+from calibound.study.training.fitting import feature_reader, task_splits, train
+from calibound.study.training.tasks import Task
+
+random = np.random.RandomState(0)
+X = np.column_stack([random.normal(50, 9, 200), np.full(200, 0.1), random.rand(200) < 0.5])
+Y = (X[:, 0] + random.normal(0, 5, 200) > 50).astype(np.int8)
+GROUPS = np.array(list("abac" * 50))
+DATASET = Dataset(sparse.csr_array(X), 2, {"y": Y, "always": np.ones_like(Y)}, {"g": GROUPS})
+
+
+def task(**changes):
+    names = {"experiment": "e", "model": "m", "dataset": "d", "dataset_identity": "0", "code": "0"}
+    settings = {
+        "attribute": "g",
+        "groups": ("b", "a"),
+        "cells": ((10, 20), (20, 10)),
+        "targets": ("y",),
+        "standardize": False,
+        "seed": 0,
+        "estimator": "sklearn.linear_model.LogisticRegression",
+        "parameters": {},
+    }
+    return Task(**names, **settings | changes)
+
+
+def test_records_equal_a_plain_loop(monkeypatch):
+    monkeypatch.setattr(training, "BLOCK_CELLS", 50)
+    (record,) = train(task(), DATASET, range(3, 4))
+    (split,) = task_splits(task(), DATASET, range(3, 4))
+    predicted = LogisticRegression().fit(X[split.train], Y[split.train]).predict(X[split.test])
+    assert (record["z1"], record["z2"], record["repeat"], record["train_size"]) == (20, 10, 1, 80)
+    assert [sum(n) for n in record["n"]] == [50 - 20, 100 - 10]
+    for code, group in enumerate("ba"):
+        for label in 0, 1:
+            rows = split.test[(GROUPS[split.test] == group) & (predicted == label)]
+            assert record["n"][code][label] == len(rows)
+            assert record["positives"][code][label] == Y[rows].sum()
+
+
+@pytest.mark.parametrize("estimator", ["calibound.models.linear_svm.LinearSVM", "sklearn.svm.SVC"])
+def test_one_class_in_training_is_recorded(estimator):
+    always, mixed = train(task(estimator=estimator, targets=("always", "y")), DATASET, range(1))
+    assert (always["one_class"], mixed["one_class"]) == (True, False)
+    assert always["n"] == always["positives"] == [[0, 40], [0, 80]]
+
+
+@pytest.mark.parametrize("features", [sparse.csr_array(X), X])
+def test_standardizing_uses_training_rows_and_numeric_columns_only(features):
+    (split,) = task_splits(task(), DATASET, range(1))
+    read = feature_reader(Dataset(features, 2, {}, {}), split, standardize=True)
+    known, test = X[split.train, 0], sparse.csr_array(read(split.test)).toarray()
+    np.testing.assert_allclose(test[:, 0], (X[split.test, 0] - known.mean()) / known.std())
+    np.testing.assert_allclose(test[:, 1], 0, atol=1e-15)
+    np.testing.assert_array_equal(test[:, 2], X[split.test, 2])
+
+
+def test_a_convergence_warning_is_recorded():
+    (record,) = train(task(parameters={"max_iter": 1}), DATASET, range(1))
+    assert (record["converged"], record["iterations"]) == (False, 1)
+
+
+def test_an_interrupt_that_scikit_learn_swallows_is_raised_again(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sklearn.neural_network.MLPClassifier._backprop", interrupt)
+    with warnings.catch_warnings(action="ignore"), pytest.raises(KeyboardInterrupt):
+        fit_targets("sklearn.neural_network.MLPClassifier", {}, 0, X, [Y])
+
+
+def test_a_regressor_is_refused():
+    with pytest.raises(InputError, match="Use a classifier"):
+        list(train(task(estimator="sklearn.linear_model.Ridge"), DATASET, range(1)))

@@ -1,0 +1,109 @@
+"""From a folder of images to Figure 3, through Snakemake."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from docs_examples import run_examples
+
+from calibound.data.celeba import official, source
+from calibound.data.celeba.layouts import find_layout
+from calibound.files import bundled
+from calibound.study.design import design_study
+from calibound.study.jobs.forecast import forecast
+from calibound.study.loading import load_config
+
+FIGURE = "results/figures/figure3.png"
+
+
+def snakemake(folder, *arguments):
+    command = [sys.executable, "-m", "snakemake", "-s", bundled("workflow/Snakefile"), "-d", folder]
+    done = subprocess.run([*command, "--cores=1", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.mark.usefixtures("torch")
+def test_images_become_a_labelled_figure_and_nothing_is_done_twice(
+    make_faces, tiny_weights, tmp_path
+):
+    faces = make_faces(120)
+    settings = {
+        "experiments": ["celeba_sex"],
+        "repeats": 1,
+        "device": "cpu",
+        "celeba": str(faces.write(tmp_path / "my faces")),
+        "embedding": {"backbone": "resnet18", "weights": str(tiny_weights), "images_per_job": 100},
+        "definitions": {
+            "experiments": {"celeba_sex": {"sizes": [10, 30], "window": [40, 40]}},
+            "models": {"relu_net": {"parameters": {"hidden_units": 50}}},
+        },
+    }
+    (config := tmp_path / "config.yaml").write_text(yaml.safe_dump(settings))
+    said = snakemake(tmp_path, FIGURE, "--configfile", config)
+    assert "On a CPU, CelebA is likely to take" in said
+    assert "Embedding 101-120: 20 of 20 images" in said
+    assert (tmp_path / FIGURE).stat().st_size > 10_000
+    fits = pd.read_csv(tmp_path / "results/tables/fits.csv")
+    assert len(fits) == 2 * 2 * 2
+    assert fits["accuracy"].min() > 0.8  # so each image met its own row of the table
+    provenance = json.loads((tmp_path / "results/provenance.json").read_text())
+    assert provenance["datasets"]["celeba"]["caveat"].startswith(
+        "Subset: 120 of CelebA's 202,599 images. ResNet-18"
+    )
+    assert provenance["embedding"]["devices"] == ["cpu"]
+
+    moved = faces.write(tmp_path / "moved", "celeba/img_align_celeba", "list_attr_celeba.txt")
+    said = snakemake(tmp_path, FIGURE, "--configfile", config, "--config", f"celeba={moved}")
+    assert "Nothing to be done" in said
+    assert "On a CPU" not in said
+
+
+@pytest.mark.usefixtures("torch")
+def test_the_full_study_is_planned_before_anything_is_downloaded(tmp_path):
+    settings = "--config", "celeba=download", "experiments=celeba_sex"
+    said = snakemake(tmp_path, FIGURE, "--dry-run", "--printshellcmds", *settings)
+    assert "h to embed 202,599 images" in said
+    assert said.count("step celeba embed") == 41
+    assert "step celeba download --source=local --source=publisher --source=mirror" in said
+    assert "--backbone resnet152 --weights IMAGENET1K_V1" in said
+    snakemake(tmp_path, "--lint", *settings)
+
+
+def test_the_paper_has_17_cells_and_1700_fits(monkeypatch, tmp_path):
+    monkeypatch.setattr(source, "EXTRA", ())
+    study = design_study(load_config({"celeba": "download", "experiments": ["celeba_sex"]}))
+    assert [(len(task.cells), len(task.targets)) for task in study.tasks] == [(17, 2), (17, 2)]
+    assert study.config.repeats * 2 * 17 * 2 == 1700
+    (tmp_path / "done").touch()
+    said = forecast(study, {f"{tmp_path}/done": 5000, f"{tmp_path}/waiting": 2599}, tmp_path, 8)
+    assert re.search(r"min to embed 2,599 images and [\d.]+ h to train .* h on 8\.", said)
+
+
+@pytest.mark.parametrize(("name", "divisor"), [("sample", 40), ("subset", 5)])
+def test_the_small_configurations_scale_the_papers_cells(name, divisor):
+    given = {"celeba": "FOLDER"}
+    paper = load_config(given).selected()["celeba_sex"].cells(0)
+    [small] = load_config(bundled(f"config/celeba-{name}.yaml"), given).selected().values()
+    assert [(z1 * divisor, z2 * divisor) for z1, z2 in small.cells(0)] == paper
+    assert max(small.sizes) < official.MALE / divisor
+
+
+def test_the_manuals_recipe_makes_a_subset(faces, tmp_path):
+    faces.images = {f"7_{name}": faces.images[name] for name in ("000002.jpg", "000005.jpg")}
+    faces.write(tmp_path, "CelebA_Samples/celeba_identity_samples")
+    run_examples(Path(__file__).parents[2] / "docs/celeba.md", tmp_path)
+    with find_layout(tmp_path / "celeba-subset").open() as (_, table):
+        assert table["Smiling"].to_dict() == {"000002.jpg": 1, "000005.jpg": 0}
+
+
+def test_the_manuals_settings_are_valid():
+    page = (Path(__file__).parents[2] / "docs/celeba.md").read_text()
+    defaults, targets = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
+    assert load_config(defaults) == load_config()
+    assert "Eyeglasses" in load_config(targets).definitions.experiments["celeba_sex"].targets
