@@ -31,6 +31,7 @@ lint: .venv/dev .venv/celeba
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint --snakefile workflow/Snakefile
 

@@ -7,13 +7,17 @@ dependencies:
 - pip:
   - annotated-doc==0.0.7
   - annotated-types==0.8.0
+  - beautifulsoup4==4.15.0
   - certifi==2026.10.19.post1
   - charset-normalizer==3.5.3
   - cloudpickle==3.1.3
   - contourpy==1.3.3
   - cycler==0.12.1
   - et-xmlfile==2.0.0
+  - filelock==4.7.0
   - fonttools==4.69.1
+  - ftfy==6.3.1
+  - gdown==7.0.1
   - idna==3.22
   - joblib==1.6.0
   - kiwisolver==1.5.1
@@ -29,12 +33,12 @@ dependencies:
   - pandas==3.1.2
   - pillow==13.0.0
   - platformdirs==4.16.0
-  - pooch==1.9.0
   - pyarrow==27.0.0
   - pydantic==2.14.4
   - pydantic-core==2.50.5
   - pygments==2.21.1
   - pyparsing==3.3.4
+  - pysocks==1.7.1
   - python-dateutil==4.0.0
   - pyyaml==6.0.5
   - requests==2.34.2
@@ -42,10 +46,13 @@ dependencies:
   - scikit-learn==1.9.1
   - scipy==1.17.1
   - shellingham==1.5.4
+  - soupsieve==4.1.6
   - threadpoolctl==3.8.0
+  - tqdm==4.70.2
   - typer==0.29.5
   - typing-extensions==4.16.0
   - typing-inspection==0.4.5
   - typst==0.15.2
   - tzdata==2026.6
   - urllib3==2.8.1
+  - wcwidth==0.9.6

@@ -8,6 +8,7 @@ dependencies:
   - annotated-doc==0.0.7
   - annotated-types==0.8.0
   - anyio==4.16.0
+  - beautifulsoup4==4.15.0
   - certifi==2026.10.19.post1
   - charset-normalizer==3.5.3
   - click==8.5.1
@@ -18,6 +19,8 @@ dependencies:
   - filelock==4.7.0
   - fonttools==4.69.1
   - fsspec==2026.9.0
+  - ftfy==6.3.1
+  - gdown==7.0.1
   - h11==0.16.0
   - hf-xet==1.8.2
   - httpcore2==2.18.2
@@ -42,12 +45,12 @@ dependencies:
   - pandas==3.1.2
   - pillow==13.0.0
   - platformdirs==4.16.0
-  - pooch==1.9.0
   - pyarrow==27.0.0
   - pydantic==2.14.4
   - pydantic-core==2.50.5
   - pygments==2.21.1
   - pyparsing==3.3.4
+  - pysocks==1.7.1
   - python-dateutil==4.0.0
   - pyyaml==6.0.5
   - requests==2.34.2
@@ -56,6 +59,7 @@ dependencies:
   - scikit-learn==1.9.1
   - scipy==1.17.1
   - shellingham==1.5.4
+  - soupsieve==4.1.6
   - sympy==1.14.0
   - threadpoolctl==3.8.0
   - torch==2.14.1
@@ -68,3 +72,4 @@ dependencies:
   - typst==0.15.2
   - tzdata==2026.6
   - urllib3==2.8.1
+  - wcwidth==0.9.6

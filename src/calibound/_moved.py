@@ -25,16 +25,24 @@ _TABLE: list[tuple[str, str, str]] = [
     ("study", "study.training", "train=fitting"),
     ("study", "study.analysis", "claims convergence dispersion jackknife stored=reference verify"),
     ("study.claims", "study.analysis.claims", "definitions statistics tables variants verdicts"),
-    (
-        "study",
-        "study.tightness",
-        "ground_truth own_bounds promises=bound_table random_labels refit",
-    ),
+    ("study", "study.tightness", "ground_truth own_bounds random_labels refit"),
+    ("study", "study.tightness", "promises=bound_table"),
     ("study", "study.jobs", "forecast messages submission"),
     ("study", "study.starter", "starter_text=template"),
     ("plots", "plots", "promises=bound_table"),
     ("cli.steps", "cli.steps", "probe=measure_bounds"),
     ("study.starter", "study.starter.proposal", "LEAST_GROUP Starter propose"),
+    ("auditing.findings", "auditing.result", "Audit"),
+    ("tables.columns", "_retired", "as_keywords options_as_keywords"),
+    ("study.training.aggregate", "study.results", "FIT_KEY"),
+    ("study.tightness.bound_table", "study.tightness.bound_table", "promises=bound_table"),
+    ("study.report.layout", "study.report.layout", "Table=ReportTable"),
+    ("data.celeba.shards", "data.celeba.shards", "Shard=EmbeddingShard"),
+    ("data.celeba", "", "transfer=_retired"),
+    ("progress", "text", "duration"),
+    ("plots.bound_table", "plots.bound_table", "draw_promises=draw_bound_table"),
+    ("study.jobs.submission", "_retired", "QUICK"),
+    ("study.jobs.forecast", "_retired", "SECONDS_PER_VALUE"),
 ]
 MOVED = {
     f"calibound.{was}.{name.partition('=')[0]}": ".".join(
@@ -53,6 +61,9 @@ class _Loader(SourceFileLoader):
         def moved(name: str) -> object:
             if path := MOVED.get(f"{self.name}.{name}"):
                 return resolve_name(path)
+            if name == "__all__" and not hasattr(module, "__path__"):  # for `import *`
+                left = [p.rpartition(".")[2] for p in MOVED if p.rpartition(".")[0] == self.name]
+                return [each for each in (*vars(module), *left) if not each.startswith("_")]
             raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
 
         super().exec_module(module)

@@ -1,9 +1,12 @@
 """Text for people to read, in which a user's own values stay plain text."""
 
+import csv
+import io
 import re
 import textwrap
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 from rich.cells import cell_len
 
@@ -87,3 +90,18 @@ def aligned(
         return spaces + cell if name in right else cell + spaces
 
     return "\n".join("  ".join(map(pad, row, header, widths)).rstrip() for row in cells)
+
+
+def csv_text(columns: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
+    """Return CSV with Unix line ends, in which None is an empty cell and text stays text."""
+    buffer = io.StringIO()
+    cells = ([shielded(c) if isinstance(c, str) else c for c in r] for r in chain([columns], rows))
+    csv.writer(buffer, lineterminator="\n").writerows(cells)
+    return buffer.getvalue()
+
+
+def duration(seconds: float) -> str:
+    """Word a length of time, no more exactly than an estimate deserves."""
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import socket
 import threading
@@ -90,3 +91,30 @@ def test_the_real_mirror_has_every_file(tmp_path):
     for name, file in RAW_FILES.items():
         fetch(file, tmp_path / name, sources=["mirror"])
         assert sha256(tmp_path / name) == file.sha256
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        BODY.replace(b"\n", b"\r\n"),
+        BODY.rstrip(),
+        b"\xef\xbb\xbf" + BODY + b"\n",
+        gzip.compress(BODY.replace(b"\n", b"\r\n")),
+    ],
+    ids=["windows", "no last line end", "marked", "gzipped"],
+)
+def test_a_local_copy_is_restored_to_the_published_bytes(tmp_path, saved):
+    (tmp_path / (FILE.name + ".gz" * saved.startswith(b"\x1f"))).write_bytes(saved)
+    fetch(FILE, tmp_path / "x", sources=["local"], folder=tmp_path)
+    assert (tmp_path / "x").read_bytes() == BODY
+
+
+def test_other_line_ends_are_never_called_truncation(raw_data, tmp_path):
+    file = RAW_FILES["compas-scores-two-years.csv"]
+    unix = (raw_data / file.name).read_bytes().replace(b"\r\n", b"\n")
+    (tmp_path / file.name).write_bytes(unix)
+    fetch(file, tmp_path / "x", sources=["local"], folder=tmp_path)
+    assert sha256(tmp_path / "x") == file.sha256
+    (tmp_path / file.name).write_bytes(unix.replace(b"Male", b"male", 1))
+    with pytest.raises(InputError, match="local: another file"):
+        fetch(file, tmp_path / "y", sources=["local"], folder=tmp_path)

@@ -204,7 +204,7 @@ def test_decimal_marks(cells, separator, decimal, expected, save):
     path = save("".join(f"a{separator}{cell}\n" for cell in ["x", *cells]))
     table = read_table(path, ["a"], ["x"], Dialect(decimal=decimal))
     if expected is None:
-        with pytest.raises(InputError, match="--decimal"):
+        with pytest.raises(InputError, match="`decimal`"):
             table.numbers("x")
     else:
         np.testing.assert_array_equal(table.numbers("x").values, expected)
@@ -232,3 +232,13 @@ def test_blocks_of_any_size_give_what_was_written(rows, separator, ending, block
 def test_a_fault_in_a_later_block_has_the_right_line(save, refused, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", 50)
     assert "Line 103 " in refused(save("Title\ny,pred,g\n" + "1,1,a\n" * 100 + "1,1\n"))
+
+
+@pytest.mark.parametrize("names", [("≥65", "≤18"), ("£", "€", "½"), ("é",), ("東京", "Zürich")])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_a_short_file_of_symbols_is_not_taken_for_another_encoding(save, audited, names, encoding):
+    names = {name.encode(encoding, "replace").decode(encoding) for name in names}
+    for blank in "", "\n":  # an odd and an even number of bytes
+        text = "y,pred,g\n" + "".join(f"1,1,{name}\n" for name in sorted(names)) + blank
+        found = audited(save(text.encode(encoding)))["categories"]
+        assert {category["group"]["g"] for category in found} == names

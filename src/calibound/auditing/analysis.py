@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.auditing.findings import Audit, Category, Gap, Need, Verdict
+from calibound.auditing.findings import Category, Gap, Need, Verdict
 from calibound.auditing.gaps import pairs_to_compare
+from calibound.auditing.result import Audit
 from calibound.auditing.settings import Settings
 from calibound.auditing.tally import Tally, tally
 from calibound.calibration.estimates import Estimates, Floats, verdicts
 from calibound.calibration.holdout import rows_to_fill
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.tables.cleaning import clean_rows
 from calibound.tables.columns import Column, Locate, Numbers, Observations
 from calibound.tables.labels import Coding, code_labels, code_predictions, missing_labels
@@ -104,9 +105,10 @@ def _levels(
         return (score >= cut).view(np.int8), f"positive when {name} >= {cut:.15g}"
     if (beyond := (score < 0) | (score > 1)).any():
         raise InputError(
-            f"--bins needs probabilities, but column {name} runs from {score.min():.15g} to "
+            naming("`bins`")
+            + f" needs probabilities, but column {name} runs from {score.min():.15g} to "
             f"{score.max():.15g} and is outside [0, 1] in {locate(beyond)}. "
-            "Convert it to probabilities, or use --threshold."
+            + naming("Convert it to probabilities, or use `threshold`.")
         )
     bins = np.searchsorted(_edges(settings.bins)[1:-1].astype(score.dtype), score, side="right")
     return bins, (
@@ -202,17 +204,19 @@ def _warnings(counts: Tally, settings: Settings, gaps: int, pairs: int) -> list[
     if rate in (0, 1):
         notes.append(f"Every label is {'positive' if rate else 'negative'}.")
     if not settings.bins and not n.all():
-        advice = "" if settings.threshold is None else " Check --threshold against the scores."
-        notes.append(f"Every row is predicted {'positive' if n[1] else 'negative'}.{advice}")
+        advice = "" if settings.threshold is None else " Check `threshold` against the scores."
+        notes.append(
+            naming(f"Every row is predicted {'positive' if n[1] else 'negative'}.{advice}")
+        )
     # The trend of labels over levels, against three of its standard deviations under no trend.
     level = np.arange(len(n)) - np.average(np.arange(len(n)), weights=n)
     if level @ positives < -3 * math.sqrt(rate * (1 - rate) * (n @ level**2)) - 1e-6:
         notes.append(
             "Positive labels are rarer where the model predicts them. Check that its output is "
-            "about the label that --positive names."
+            + naming("about the label that `positive` names.")
         )
     if settings.delta > 0.5:
-        notes.append("--delta is the chance of being wrong. For 95% confidence, give 0.05.")
+        notes.append(naming("`delta` is the chance of being wrong. For 95% confidence, give 0.05."))
     if gaps < pairs:
         notes.append(
             f"{gaps:,} of the {pairs:,} gaps are listed: each group against the two whose "

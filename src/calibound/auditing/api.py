@@ -1,13 +1,12 @@
 """`calibound.audit`: is a model calibrated in every group, and how sure is that?"""
 
-from dataclasses import replace
 from typing import Any
 
 from calibound.auditing.analysis import analyse
-from calibound.auditing.findings import Audit
+from calibound.auditing.result import Audit
 from calibound.auditing.settings import Settings
 from calibound.tables.arrays import observe
-from calibound.tables.columns import as_keywords, options_as_keywords, spell
+from calibound.tables.columns import spell
 
 
 def audit(
@@ -54,23 +53,21 @@ def audit(
     Raises:
         InputError: With the cause and the remedy, if the input cannot be audited as it is.
     """
-    with options_as_keywords():
-        settings = Settings(
-            threshold=threshold,
-            bins=bins,
-            intersect=bool(intersect),
-            positive=_spelt(positive),
-            positive_prediction=_spelt(positive_prediction),
-            delta=delta,
-            pointwise=pointwise,
-            tolerance=tolerance,
-            drop_missing=drop_missing,
-            missing_group=_spelt(missing_group),
-            case_sensitive=case_sensitive,
-        )
-        settings.check_output(prediction=prediction is not None, score=score is not None)
-        result = analyse(observe(data, label, prediction, score, groups, settings), settings)
-    return replace(result, notes=tuple(map(as_keywords, result.notes)))
+    settings = Settings(
+        threshold=threshold,
+        bins=bins,
+        intersect=bool(intersect),
+        positive=_spelt(positive),
+        positive_prediction=_spelt(positive_prediction),
+        delta=delta,
+        pointwise=pointwise,
+        tolerance=tolerance,
+        drop_missing=drop_missing,
+        missing_group=_spelt(missing_group),
+        case_sensitive=case_sensitive,
+    )
+    settings.check_output(prediction=prediction is not None, score=score is not None)
+    return analyse(observe(data, label, prediction, score, groups, settings), settings)
 
 
 def _spelt(value: object) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 
 MAX_BINS = 1_000
 MAX_GROUP_COLUMNS = 100
@@ -30,45 +30,58 @@ class Settings:
     case_sensitive: bool = False
 
     def __post_init__(self) -> None:
-        _check_share("--delta", self.delta, "For 95% confidence, give 0.05.")
+        _check_share("delta", self.delta, "For 95% confidence, give 0.05.")
         if self.tolerance is not None:
-            _check_share("--tolerance", self.tolerance, "For 5 percentage points, give 0.05.")
+            _check_share("tolerance", self.tolerance, "For 5 percentage points, give 0.05.")
         threshold: object = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
-            raise InputError(f"--threshold must be a finite number, not {threshold!r}.")
+            raise InputError(
+                naming("`threshold` must be a finite number") + f", not {threshold!r}."
+            )
         bins: object = self.bins
         if bins is not None and not (isinstance(bins, Integral) and 1 <= int(bins) <= MAX_BINS):
-            raise InputError(f"--bins must be a whole number from 1 to {MAX_BINS:,}, not {bins!r}.")
+            raise InputError(
+                naming("`bins`") + f" must be a whole number from 1 to {MAX_BINS:,}, not {bins!r}."
+            )
 
     def check_output(self, *, prediction: bool, score: bool) -> None:
         """Check that the model's output is given once, in a form that suits these settings."""
         rules = (self.threshold is not None) + (self.bins is not None)
         if prediction == score:
             raise InputError(
-                "Give the model's output once: --prediction for predicted labels, or --score."
+                naming(
+                    "Give the model's output once: `prediction` for predicted labels, or `score`."
+                )
             )
         if prediction and rules:
-            raise InputError("--threshold and --bins apply to --score, not to --prediction.")
+            raise InputError(
+                naming("`threshold` and `bins` apply to `score`, not to `prediction`.")
+            )
         if score and rules != 1:
             raise InputError(
-                "--score needs either --threshold, to turn scores into predictions, or --bins, "
-                "to audit them as probabilities."
+                naming(
+                    "`score` needs either `threshold`, to turn scores into predictions, or `bins`"
+                )
+                + ", to audit them as probabilities."
             )
         if score and self.positive_prediction is not None:
-            raise InputError("--positive-prediction applies to --prediction, not to --score.")
+            raise InputError(
+                naming("`positive_prediction` applies to `prediction`, not to `score`.")
+            )
 
     def check_groups(self, names: Sequence[str]) -> None:
         """Check the number of group columns."""
         most = MAX_INTERSECTED_COLUMNS if self.intersect else MAX_GROUP_COLUMNS
         if not 1 <= len(names) <= most:
+            crossed = " with `intersect`" * self.intersect
             raise InputError(
-                f"Give from 1 to {most} group columns{' with --intersect' * self.intersect}, "
-                f"not {len(names)}."
+                naming(f"Give from 1 to {most} group columns{crossed}, not {len(names)}.")
             )
 
 
 def _check_share(option: str, value: object, advice: str) -> None:
     if not (isinstance(value, Real) and _SMALLEST <= float(value) < 1):
         raise InputError(
-            f"{option} must be at least {_SMALLEST:g} and below 1, not {value!r}. {advice}"
+            naming(f"`{option}`")
+            + f" must be at least {_SMALLEST:g} and below 1, not {value!r}. {advice}"
         )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibound.calibration.counts import count_categories
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.tables.columns import Column
 from calibound.text import listed, quoted
 
@@ -92,5 +92,5 @@ def _check_size(columns: Sequence[Column], levels: int, intersect: bool) -> None
         raise InputError(
             f"The groups ({found}) make {categories:,} categories, and the limit is "
             f"{MAX_CATEGORIES:,}. Use fewer columns, groups or bins"
-            f"{', or leave out --intersect' if intersect else ''}."
+            + naming(", or leave out `intersect`." if intersect else ".")
         )

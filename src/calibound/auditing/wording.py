@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import groupby
 
-from calibound.auditing.findings import SIGN, Audit, Category, Gap, Need, Verdict
+from calibound.auditing.findings import SIGN, Category, Findings, Gap, Need, Verdict
 from calibound.text import aligned, counted, listed, paragraph, printable, quoted
 
 _LEADING_GAPS = 5
@@ -12,7 +12,7 @@ _NUMERIC = {"predicted", "n", "positives", "mean score", "error", "gap", "low", 
 _NEEDS = ("to decide", "to measure")
 
 
-def report(audit: Audit, *, every_gap: bool = False) -> str:
+def report(audit: Findings, *, every_gap: bool = False) -> str:
     """Return the whole report, which leads with the gaps."""
     sections = [
         _section("Gaps between groups at the same prediction", _gap_sentences(audit)),
@@ -24,7 +24,7 @@ def report(audit: Audit, *, every_gap: bool = False) -> str:
     return "\n\n".join(sections)
 
 
-def conventions(audit: Audit) -> str:
+def conventions(audit: Findings) -> str:
     """State the positive label, the rule, the sign, the confidence and where every row went."""
     settings = audit.settings
     rows = f"{audit.rows + audit.rows_dropped:,} read, {audit.rows:,} audited"
@@ -44,7 +44,7 @@ def conventions(audit: Audit) -> str:
     return _section("How this was computed", facts)
 
 
-def confidence(audit: Audit) -> str:
+def confidence(audit: Findings) -> str:
     """Say what the stated confidence covers."""
     level = f"{100 * (1 - audit.settings.delta):.12g}%"
     if audit.settings.pointwise:
@@ -77,7 +77,7 @@ def _section(title: str, sentences: Iterable[str]) -> str:
     return "\n".join([title, *(paragraph(sentence, "  ", "    ") for sentence in sentences)])
 
 
-def _gap_sentences(audit: Audit) -> list[str]:
+def _gap_sentences(audit: Findings) -> list[str]:
     if not audit.gaps:
         return ["There is nothing to compare: no two groups have rows at the same prediction."]
     # Gaps between whole groups come before those between their intersections.
@@ -163,7 +163,7 @@ def _titled(title: str, table: str) -> str:
     return "\n  ".join([title, *table.split("\n")])
 
 
-def _tolerance_sentences(audit: Audit) -> list[str]:
+def _tolerance_sentences(audit: Findings) -> list[str]:
     assert audit.to_decide and audit.to_measure
     tolerance = f"{audit.settings.tolerance:g}"
     found = Counter(category.verdict for category in audit.categories)

@@ -9,8 +9,9 @@ from typing import Literal
 
 from calibound.bounds import inequalities
 from calibound.bounds.inequalities import hoeffding, sauer
-from calibound.bounds.ranges import magnitude, probability, whole
+from calibound.bounds.ranges import keywords, magnitude, probability, whole
 from calibound.bounds.search import size_to_reach, smallest_tolerance
+from calibound.calibration.hoeffding import hoeffding_radius
 from calibound.errors import InputError
 
 Deviation = Callable[[int, float], float]
@@ -127,7 +128,7 @@ def finite(size: int, *, as_printed: bool = False) -> BaseBound:
     log_size = math.log(size)
     shown = f"{size:,}" if size < 10**15 else f"10^{math.log10(size):.4g}"
     return BaseBound(
-        lambda rows, delta: math.sqrt((log_size + math.log(2 / delta)) / (2 * rows)),
+        lambda rows, delta: hoeffding_radius(rows, log_size + math.log(2 / delta)),
         "finite class (Hoeffding)",
         (f"The predictor comes from a list of {shown}, fixed before the rows were seen.",),
         "as printed" if as_printed else "certificate",
@@ -185,8 +186,8 @@ def rademacher(
         measured_on = whole("measured_on", measured_on)
         if callable(complexity) or coefficient or expected or theorem7:
             raise InputError(
-                "measured_on describes one measured complexity under Blum's theorem. "
-                "Leave out coefficient, expected, theorem7 and as_printed."
+                keywords("`measured_on` describes one measured complexity under Blum's theorem. ")
+                + keywords("Leave out `coefficient`, `expected`, `theorem7` and `as_printed`.")
             )
         where = f"on a sample of {measured_on:,} rows"
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from calibound.bounds.ranges import magnitude, probability, whole
+from calibound.calibration.hoeffding import hoeffding_radius
 from calibound.errors import InputError
 
 
@@ -16,7 +17,7 @@ def sauer(rows: float, dimension: int) -> float:
 
 def hoeffding(rows: float, delta: float) -> float:
     """Return the excess that a mean of values in [0, 1] passes with probability `delta`."""
-    return math.sqrt(-math.log(delta) / (2 * rows))
+    return hoeffding_radius(rows, -math.log(delta))
 
 
 def mcdiarmid(excess: float, influences: Iterable[float]) -> float:

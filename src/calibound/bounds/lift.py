@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from calibound.bounds.base import BaseBound, Deviation, Kind, as_base, weakest
 from calibound.bounds.margins import HardMargin
-from calibound.bounds.ranges import LARGEST, probability, whole
+from calibound.bounds.ranges import LARGEST, keywords, probability, whole
 from calibound.bounds.search import size_to_reach, smallest_size
 from calibound.errors import InputError, suggest
 
@@ -129,7 +129,9 @@ def methods_for(bases: Sequence[BaseBound], method: str | None) -> tuple[str, ..
         raise InputError(f"Unknown method {method!r}. {suggest(str(method), METHODS)}")
     if method == "ratio" and (printed or not counted):
         reason = "is not in the paper" if printed else "needs a finite class or a VC dimension"
-        raise InputError(f"The ratio method {reason}. Use method sharpened or theorem1.")
+        raise InputError(
+            keywords(f"The ratio method {reason}. Use `method` sharpened or theorem1.")
+        )
     return (method,)
 
 
@@ -153,7 +155,9 @@ def _solve(
         value = curve(samples)
         return samples, value, "ok" if value < 1 else "vacuous"
     if epsilon is None or samples is not None:
-        raise InputError("Give either epsilon, to get the samples, or samples, to get epsilon.")
+        raise InputError(
+            keywords("Give either `epsilon`, to get the samples, or `samples`, to get epsilon.")
+        )
     target = probability("epsilon", epsilon)
     samples = size_to_reach(target, curve)
     return samples, target, "unreachable" if samples is None else "ok"
@@ -208,7 +212,9 @@ def compare(
     kind: Kind
     if isinstance(base, HardMargin):
         if method is not None:
-            raise InputError("The hard-margin bound has one method of its own. Leave method out.")
+            raise InputError(
+                keywords("The hard-margin bound has one method of its own. Leave `method` out.")
+            )
         kind, name, assumed = "certificate", "hard margin (perceptron)", base.assumptions
         method = "compression"
         if base.as_printed:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from calibound.bounds.base import BaseBound
 from calibound.bounds.inequalities import hoeffding
-from calibound.bounds.ranges import magnitude, probability, whole
+from calibound.bounds.ranges import keywords, magnitude, probability, whole
 from calibound.errors import InputError
 
 
@@ -66,8 +66,8 @@ def kernel(
         return _as_printed("kernel (Lemma 9)", lambda rows: 23 * radius**2, f"{diagonal}.")
     if norm is None:
         raise InputError(
-            "The kernel bound needs norm, a limit on the length of the weight vector. "
-            "Without one, an RBF classifier can fit any labels."
+            keywords("The kernel bound needs `norm`, a limit on the length of the weight vector. ")
+            + "Without one, an RBF classifier can fit any labels."
         )
     norm = magnitude("norm", norm, zero=True)
     intercept = magnitude("intercept", intercept, zero=True)
@@ -93,8 +93,8 @@ def capacity(width: int, spectral_norms: Sequence[float], row_norms: Sequence[fl
     rows = [magnitude("row_norms", norm, zero=True) for norm in row_norms]
     if not spectral or len(spectral) != len(rows):
         raise InputError(
-            f"Got {len(spectral)} spectral_norms and {len(rows)} row_norms. "
-            "Give one of each for every layer."
+            keywords(f"Got {len(spectral)} `spectral_norms` and {len(rows)} `row_norms`. ")
+            + "Give one of each for every layer."
         )
     if 0 in spectral or 0 in rows:
         return 0.0
@@ -138,11 +138,13 @@ def relu(
         return _as_printed("ReLU (eq. 17)", lambda rows: 7200 * size * size, limits, fixed)
     if frobenius is not None:
         raise InputError(
-            "frobenius grows with the number of rows, so only the printed formula takes it. "
-            "Give radius, the length of the longest row, instead."
+            keywords("`frobenius` grows with the number of rows, so only the printed formula ")
+            + keywords("takes it. Give `radius`, the length of the longest row, instead.")
         )
     if radius is None:
-        raise InputError("The ReLU bound needs radius, a limit on the length of a row of features.")
+        raise InputError(
+            keywords("The ReLU bound needs `radius`, a limit on the length of a row of features.")
+        )
     per_row = factor * magnitude("radius", radius, zero=True)
     limits += f" No row is longer than {radius:.4g}."
     if as_printed:
@@ -208,14 +210,16 @@ def hard_margin(
     if radius is not None:
         radius = magnitude("radius", radius)
         if margin > radius:
-            raise InputError(f"margin must be in (0, radius] = (0, {radius:g}], not {margin:g}.")
+            raise InputError(
+                keywords(f"`margin` must be in (0, radius] = (0, {radius:g}], not {margin:g}.")
+            )
     if diameter is not None:
         diameter = magnitude("diameter", diameter)
         if as_printed:
             return HardMargin(margin, diameter, as_printed)
     if radius is None:
         raise InputError(
-            "The hard-margin bound needs radius, the greatest distance of a row from the origin. "
-            "A diameter is enough only for the printed formula."
+            keywords("The hard-margin bound needs `radius`, the greatest distance of a row from ")
+            + "the origin. A diameter is enough only for the printed formula."
         )
     return HardMargin(margin, 2 * radius if as_printed else radius, as_printed)

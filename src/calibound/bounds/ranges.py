@@ -1,20 +1,22 @@
 """The range of each kind of parameter, and the error that names it."""
 
+from functools import partial
 from numbers import Real
 from typing import Any
 
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 
 # Squares and products of a few numbers between these limits still fit in a float.
 SMALLEST = 1e-100
 LARGEST = 10**100
+keywords = partial(naming, quote="")  # the bounds' messages name their parameters bare
 
 
 def _require(name: str, value: Any, inside: bool, allowed: str) -> None:
     if not inside:
         huge = isinstance(value, int) and abs(value) > LARGEST
         shown = "a number with over 100 digits" if huge else value if _real(value) else repr(value)
-        raise InputError(f"{name} must be {allowed}, not {shown}.")
+        raise InputError(keywords(f"`{name}`") + f" must be {allowed}, not {shown}.")
 
 
 def _real(value: Any) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from calibound.bounds.ranges import LARGEST, SMALLEST
-from calibound.calibration.search import first_size
+from calibound.calibration.search import bisect, first_size
 
 
 def smallest_size(enough: Callable[[int], bool]) -> int | None:
@@ -29,7 +29,4 @@ def smallest_tolerance(reached: Callable[[float], bool]) -> float:
         return math.inf
     while high > SMALLEST and reached(high / 2):
         high /= 2
-    low = high / 2
-    while low < (middle := (low + high) / 2) < high:
-        low, high = (low, middle) if reached(middle) else (middle, high)
-    return high
+    return bisect(reached, high / 2, high)

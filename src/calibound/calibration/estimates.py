@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibound.calibration.counts import calibration_error
+from calibound.calibration.hoeffding import hoeffding_radius
 from calibound.calibration.holdout import rows_for_radius, worst_radius
 from calibound.calibration.intervals import clopper_pearson
 
@@ -80,7 +81,7 @@ class Estimates:
         """Return Hoeffding's radius for the mean score, times the root of the number of rows."""
         if not self.width:
             return 0.0
-        return self.width * math.sqrt(math.log(2 / (alpha - self._label_alpha(alpha))) / 2)
+        return self.width * hoeffding_radius(1, math.log(2 / (alpha - self._label_alpha(alpha))))
 
 
 def verdicts(

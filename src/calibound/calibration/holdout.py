@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betaincc
 
+from calibound.calibration.hoeffding import hoeffding_radius
 from calibound.calibration.intervals import clopper_pearson
 from calibound.calibration.search import first_size
 
@@ -18,7 +19,7 @@ _OSCILLATION = 32
 def worst_radius(n: int, alpha: float) -> float:
     """Return the largest distance from k/n to an end of its exact interval, over all k."""
     if n > _EXACT_UP_TO:
-        return math.sqrt(math.log(2 / alpha) / (2 * n))
+        return hoeffding_radius(n, math.log(2 / alpha))
     # The two ends mirror each other, and the upper one's distance has a single peak in k.
     first, last = 0.0, float(n)
     while True:

@@ -1,14 +1,21 @@
-"""The search for a sample size."""
+"""The search for the point from which a condition holds."""
 
 from collections.abc import Callable
+from typing import TypeVar
+
+Number = TypeVar("Number", int, float)
+
+
+def bisect(holds: Callable[[Number], bool], low: Number, high: Number) -> Number:
+    """Return the least integer or float above `low` that `holds`, given that `high` does."""
+    while low < (middle := (low + high) // 2 if isinstance(low, int) else (low + high) / 2) < high:
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high
 
 
 def first_size(enough: Callable[[int], bool]) -> int:
     """Return the smallest size from 1 up that is `enough`, given that all larger ones are too."""
-    low, high = 0, 1
+    high = 1
     while not enough(high):
-        low, high = high, 2 * high
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if enough(middle) else (middle, high)
-    return high
+        high *= 2
+    return bisect(enough, high // 2, high)

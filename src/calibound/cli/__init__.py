@@ -15,8 +15,9 @@ from typing import Annotated
 import typer
 
 from calibound import __version__
+from calibound._moved import MOVED
 from calibound.cli import commands, steps
-from calibound.errors import InputError
+from calibound.errors import InputError, as_flags
 
 
 def _print_version(asked: bool) -> None:
@@ -35,7 +36,10 @@ def _options(
 
 def _register(app: typer.Typer, package: ModuleType, arguments: Sequence[str]) -> None:
     names = [module.name.replace("_", "-") for module in pkgutil.iter_modules(package.__path__)]
-    for name in [name for name in names if name in arguments[:1]] or names:
+    asked = [
+        name for name in arguments[:1] if name in names or f"{package.__name__}.{name}" in MOVED
+    ]
+    for name in asked or names:
         module = import_module(f"{package.__name__}.{name.replace('-', '_')}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
@@ -66,7 +70,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         _build(arguments)(arguments, prog_name="calibound")
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        # A step's parameters are keys of the configuration, and not its flags.
+        print(
+            f"Error: {error if arguments[0] == 'step' else as_flags(*error.args)}", file=sys.stderr
+        )
         sys.exit(2)
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""

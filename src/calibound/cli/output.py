@@ -1,6 +1,5 @@
 """The `--format` option, and results as a table, JSON or CSV."""
 
-import csv
 import io
 import json
 import math
@@ -14,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from calibound.files import write_text
-from calibound.text import printable, shielded
+from calibound.text import csv_text, printable
 
 
 class Format(StrEnum):
@@ -37,11 +36,8 @@ def as_csv(rows: Iterable[Mapping[str, object]]) -> str:
     """Return CSV with a column for every key. An undefined value is an empty cell."""
     records = list(rows)
     names = list(dict.fromkeys(name for record in records for name in record))
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(map(_cell, names))
-    writer.writerows([_cell(record.get(name)) for name in names] for record in records)
-    return buffer.getvalue().removesuffix("\n")
+    cells = ([_cell(record.get(name)) for name in names] for record in records)
+    return csv_text(map(_cell, names), cells).removesuffix("\n")
 
 
 def show(form: Format, *, table: str, data: object, rows: Iterable[Mapping[str, object]]) -> None:
@@ -84,4 +80,4 @@ def _cell(value: object) -> object:
     value = _plain(value)
     if isinstance(value, bool):
         return str(value).lower()
-    return shielded(printable(value)) if isinstance(value, str) else value
+    return printable(value) if isinstance(value, str) else value

@@ -16,7 +16,7 @@ from calibound.data.section import Section
 from calibound.errors import InputError
 from calibound.files import fingerprint, sha256
 from calibound.tables.cleaning import CleanRows, clean_rows
-from calibound.tables.columns import Column, Numbers, as_keywords, options_as_keywords
+from calibound.tables.columns import Column, Numbers
 from calibound.tables.groups import looks_like_identifier, merge_spellings
 from calibound.tables.labels import Coding, code_labels
 from calibound.text import counted, printable, quoted
@@ -79,7 +79,7 @@ class OwnTable(Section):
         """Read and check the table, and log whatever was skipped, merged, dropped or filled."""
         prepared, path = self._prepare(), Path(self.path)
         for note in prepared.notes:
-            logging.getLogger(__name__).warning("%s: %s", printable(path.name), as_keywords(note))
+            logging.getLogger(__name__).warning("%s: %s", printable(path.name), note)
         checksum, kept = sha256(path), prepared.rows.kept
         settings = self.model_dump(exclude={"path"})
         dropped = f"{len(kept) - kept.sum():,} of {len(kept):,} rows lack a value and are left out."
@@ -104,7 +104,6 @@ class OwnTable(Section):
         """Read the table."""
         return self._prepare().dataset
 
-    @options_as_keywords()
     def _prepare(self) -> _Prepared:
         from calibound.tables.reader import Dialect, read_table
 

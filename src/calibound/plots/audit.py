@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from calibound.auditing.findings import Audit, Category, Verdict
+from calibound.auditing.findings import Category, Findings, Verdict
 from calibound.auditing.wording import columns_of, confidence
 from calibound.plots.lettering import legible
 from calibound.plots.style import COLOURS, PAGE_WIDTH, check_plot_name, drawing
@@ -31,7 +31,7 @@ _LOOKS: dict[Verdict | None, tuple[str, str]] = {
 Group = Sequence[Category]
 
 
-def plot_audit(audit: Audit, path: Path | str) -> None:
+def plot_audit(audit: Findings, path: Path | str) -> None:
     """Draw `audit` to a PDF, PNG or SVG file."""
     groups = [list(run) for _, run in groupby(audit.categories, key=lambda c: c.group)]
     binned = audit.settings.bins is not None

@@ -26,7 +26,7 @@ _MEASURED = SERIES["measured"]._replace(label="Measured dispersion; test rows")
 _VACUOUS = 1.6  # the height at which vacuous bounds are drawn
 
 
-def draw_promises(table: pd.DataFrame, *paths: Path) -> None:
+def draw_bound_table(table: pd.DataFrame, *paths: Path) -> None:
     """Draw `tables/bounds.csv`, with a dot for each category."""
     shown = _SHOWN | _own_series(table)
     table = table[table.set_index(["bound", "method"]).index.isin(list(shown))]

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from calibound.plots.bound_table import draw_promises
+from calibound.plots.bound_table import draw_bound_table
 from calibound.plots.ground_truth import draw_ground_truth
 from calibound.plots.random_labels import draw_random_labels
 
 PAINTERS: dict[str, Callable[..., None]] = {
-    "bounds": draw_promises,
+    "bounds": draw_bound_table,
     "random_labels": draw_random_labels,
     "ground_truth": draw_ground_truth,
 }

@@ -10,6 +10,7 @@ from calibound.data.catalog import TABLES
 from calibound.data.description import Description
 from calibound.errors import InputError, suggest
 from calibound.files import fingerprint
+from calibound.models.registry import traits_of
 from calibound.study.config import CELEBA, Config, Experiment
 from calibound.study.tightness.own_bounds import own_bounds
 from calibound.study.training.estimators import build_estimator
@@ -154,7 +155,7 @@ def _tasks(config: Config, name: str, dataset: Description) -> list[Task]:
             if defined.accelerated:
                 hardware = {"device": config.device, "precision": config.embedding.precision}
                 parameters = hardware | parameters
-        if defined.parameters or not estimator.startswith("calibound."):
+        if defined.parameters or not traits_of(estimator):
             _check_estimator(estimator, parameters)
         own_bounds(config, model)
         tasks += [

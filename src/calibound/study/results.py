@@ -13,7 +13,12 @@ from calibound.data.description import Description
 from calibound.errors import InputError
 from calibound.study.config import Config
 from calibound.study.csv_tables import read_table
-from calibound.study.training.aggregate import ERROR_COLUMNS, FIT_COLUMNS, FORMAT_VERSION
+
+FORMAT_VERSION = 1
+FIT_KEY = ("experiment", "model", "target", "z1", "z2", "repeat", "train_size")
+_CATEGORY = ("test_size", "group", "predicted", "n", "positives", "frequency", "error")
+ERROR_COLUMNS = (*FIT_KEY, *_CATEGORY)
+FIT_COLUMNS = (*FIT_KEY, "accuracy", "iterations", "converged", "one_class", "seconds")
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """The columns of an audit, taken from arrays, series or a data frame."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from calibound.auditing.settings import Settings
 from calibound.errors import InputError
 from calibound.tables.columns import (
     Column,
@@ -25,8 +24,14 @@ from calibound.text import listed, quoted
 Named = tuple[str, Any]
 
 
+class GroupLimit(Protocol):
+    """Settings that refuse too many group columns."""
+
+    def check_groups(self, names: Sequence[str]) -> None: ...
+
+
 def observe(
-    data: Any, label: Any, prediction: Any, score: Any, groups: Any, settings: Settings
+    data: Any, label: Any, prediction: Any, score: Any, groups: Any, settings: GroupLimit
 ) -> Observations:
     """Collect the columns, each of which is a name in `data` or the values themselves."""
     if data is not None and _names(data) is None:

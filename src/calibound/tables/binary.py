@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.tables.columns import fold, spell
 from calibound.tables.delimited import Batch, text_batches
 from calibound.tables.header import SAMPLE_ROWS, Row, find_header
@@ -59,7 +59,7 @@ class Workbook:
         best = [(each, header) for each, header in found if header.matches == most]
         if len(best) > 1:
             fault = "has these columns on several sheets" if most else "has several sheets"
-            raise InputError(f"{name} {fault}. Choose among {titles} with --sheet.")
+            raise InputError(f"{name} {fault}. Choose among {titles} " + naming("with `sheet`."))
         self._sheet, header = best[0]
         self._first = header.place + 1
         self.names = header.names

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.tables.columns import Column, Locate, Mask
 from calibound.tables.groups import fill_missing, missing_groups, name_groups
 from calibound.tables.labels import missing_labels
@@ -49,11 +49,10 @@ def clean_rows(
         if rows.any()
     }
     if faults and not drop_missing:
-        keep = ", or name a group for them with --missing-group"
-        raise InputError(
-            f"{' '.join(faults.values())} Fill in the values, or leave those rows out with "
-            f"--drop-missing{keep if any(column.name in faults for column in groups) else ''}."
-        )
+        remedy = " Fill in the values, or leave those rows out with `drop_missing`"
+        if any(column.name in faults for column in groups):
+            remedy += ", or name a group for them with `missing_group`"
+        raise InputError(" ".join(faults.values()) + naming(f"{remedy}."))
     kept: Mask = ~np.logical_or.reduce([rows for _, rows in missing])
     if not kept.any():
         raise InputError(" ".join(["No row is complete.", *faults.values()]))

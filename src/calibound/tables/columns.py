@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
@@ -27,10 +26,6 @@ MISSING_WORDS = frozenset(
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 _WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,]00?")
-_OPTION = re.compile(
-    r"--(bins|case-sensitive|decimal|delta|drop-missing|encoding|intersect|missing-group"
-    r"|positive-prediction|positive|prediction|score|sheet|threshold|tolerance)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -99,6 +94,10 @@ def spell(value: Any) -> str:
 
 def tidy(value: str) -> str:
     """Remove the differences that nobody can see: stray spaces and the encoding of accents."""
+    if not value.isascii():
+        from ftfy import fix_encoding  # slow to import
+
+        value = fix_encoding(value)  # files that were joined may mix UTF-8 with Windows-1252
     return " ".join(unicodedata.normalize("NFC", value).translate(_INVISIBLE).split())
 
 
@@ -156,17 +155,3 @@ def locator(noun: str, name_of: Callable[[int], object]) -> Locate:
         return f"{noun}{'s' if len(places) > 1 else ''} {names}"
 
     return locate
-
-
-@contextmanager
-def options_as_keywords() -> Iterator[None]:
-    """Make messages say `drop_missing`, as Python and YAML do, in place of `--drop-missing`."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(as_keywords(str(error))) from None
-
-
-def as_keywords(message: str) -> str:
-    """Return `message` with each command-line option spelt as a keyword."""
-    return _OPTION.sub(lambda option: f"`{option[1].replace('-', '_')}`", message)

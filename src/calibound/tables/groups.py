@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.tables.columns import MISSING_WORDS, Column, Mask, fold, tidy
 from calibound.text import counted, listed, quoted
 
@@ -20,7 +20,7 @@ def missing_groups(column: Column) -> Mask:
 def fill_missing(column: Column, name: str, notes: list[str]) -> Column:
     """Put the rows with no group in the group `name`, and add their number to `notes`."""
     if not tidy(name):
-        raise InputError("--missing-group needs a name for the group, such as 'unknown'.")
+        raise InputError(naming("`missing_group` needs a name for the group, such as 'unknown'."))
     if rows := int(missing_groups(column).sum()):
         notes.append(
             f"Column {quoted(column.name)}: {counted(rows, 'row')} with no value went to the "
@@ -86,5 +86,5 @@ def _natural(key: str) -> tuple[float, list[str | int], str]:
 def _merge_note(column: str, name: str, found: Counter[str]) -> str:
     spellings = listed(f"{quoted(v)} ({counted(found[v], 'row')})" for v in sorted(found))
     by_case = len({fold(value, keep_case=True) for value in found}) > 1
-    remedy = " --case-sensitive keeps them apart." if by_case else ""
-    return f"Column {quoted(column)}: {spellings} were all read as {quoted(name)}.{remedy}"
+    remedy = naming(" `case_sensitive` keeps them apart.") if by_case else ""
+    return f"Column {quoted(column)}: {spellings} were all read as {quoted(name)}." + remedy

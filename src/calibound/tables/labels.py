@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.tables.columns import MISSING_WORDS, Column, Locate, Mask, fold, tidy
 from calibound.text import listed, quoted
 
@@ -64,7 +64,9 @@ def code_labels(
     """Return true labels as 0 and 1. If `positive` is never the label, it may occur in `also`."""
     meanings = _two_meanings(column, locate, "Recode it as two classes.")
     known = [*meanings, *map(_meaning, also.values if also else ())]
-    return _code(column, meanings, _positive(column, meanings, positive, "--positive", known))
+    return _code(
+        column, meanings, _positive(column, meanings, positive, naming("`positive`"), known)
+    )
 
 
 def code_predictions(
@@ -72,9 +74,9 @@ def code_predictions(
 ) -> tuple[NDArray[np.int8], Coding]:
     """Return predictions as 0 and 1: in the label's own words, or else as 0/1, yes/no and so on."""
     scores = all(_NUMBER.fullmatch(fold(value)) for value in column.values)
-    advice = "If these are scores, give them as --score, with --threshold or --bins."
+    advice = naming("If these are scores, give them as `score`, with `threshold` or `bins`.")
     meanings = _two_meanings(column, locate, advice if scores else "Recode it as two classes.")
-    option = "--positive-prediction"
+    option = naming("`positive_prediction`")
     if positive is not None:
         return _code(column, meanings, _positive(column, meanings, positive, option, meanings))
     yes = _meaning(label_positive or "1")
@@ -86,7 +88,9 @@ def code_predictions(
         return _code(column, meanings, "1")
     raise InputError(
         f"Column {quoted(column.name)} holds {_values(column)}, but in column "
-        f"{quoted(label.column)} {label}. Say which prediction is the positive one with {option}."
+        f"{quoted(label.column)} {label}. Say which prediction is the positive one with "
+        + option
+        + "."
     )
 
 
@@ -123,7 +127,7 @@ def _two_meanings(column: Column, locate: Locate, advice: str) -> list[str]:
         raise InputError(
             f"Column {quoted(column.name)} must hold two classes, but holds {len(sizes):,}: "
             f"{_values(column)}. The rarest, {quoted(column.values[meanings.index(rarest)])}, "
-            f"is in {locate(rows)}. {advice}"
+            f"is in {locate(rows)}. " + advice
         )
     return meanings
 
@@ -136,14 +140,14 @@ def _positive(
             return "1"
         raise InputError(
             f"Column {quoted(column.name)} holds {_values(column)}. "
-            f"Say which is the positive label with {option}."
+            "Say which is the positive label with " + option + "."
         )
     meaning = "-1" if "-1" in meanings and _is_minus_one(positive) else _meaning(positive)
     standard = {meaning, *meanings} <= _STANDARD
     if meaning in meanings or standard or (meaning in known and len(set(meanings)) == 1):
         return meaning
     raise InputError(
-        f"{option} is {quoted(positive)}, but column {quoted(column.name)} holds "
+        option + f" is {quoted(positive)}, but column {quoted(column.name)} holds "
         f"{_values(column)}. Give one of those."
     )
 

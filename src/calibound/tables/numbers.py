@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.tables.columns import MISSING_WORDS, Locate, Mask
 from calibound.text import quoted
 
@@ -108,7 +108,7 @@ def _decimal_mark(
             raise InputError(
                 f"Column {quoted(name)} holds {_example(texts, unclear)} in {locate(unclear)}, "
                 "where the mark could separate decimals or thousands. Name the decimal mark, "
-                "'.' or ',', with --decimal."
+                + naming("'.' or ',', with `decimal`.")
             )
     return fitting[0]
 

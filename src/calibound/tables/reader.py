@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.tables.binary import Parquet, Workbook
 from calibound.tables.columns import (
     Column,
@@ -45,7 +45,9 @@ class Dialect:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal must be '.' or ',', not {quoted(self.decimal)}.")
+            raise InputError(
+                naming("`decimal` must be '.' or ',', not ") + f"{quoted(self.decimal)}."
+            )
 
 
 @dataclass
@@ -150,7 +152,9 @@ def _open(
     if kind == "excel":
         return Workbook(file, source, wanted, dialect.sheet)
     if dialect.sheet is not None:
-        raise InputError(f"--sheet applies to Excel workbooks, and {source} is not one.")
+        raise InputError(
+            naming("`sheet` applies to Excel workbooks, and ") + f"{source} is not one."
+        )
     if kind == "parquet":
         return Parquet(file, source)
     file, notes = as_utf8(file, source, dialect.encoding, stack)
@@ -255,7 +259,7 @@ class _Coder:
             raise InputError(
                 f"Column {quoted(self.name)} has over {MAX_GROUPS:,} different values, the limit, "
                 "so it looks like an ID or a measurement, not a label or a group. Choose another "
-                "column or cut this one into bands; a model's scores go in --score."
+                + naming("column or cut this one into bands; a model's scores go in `score`.")
             )
 
     def column(self) -> Column:

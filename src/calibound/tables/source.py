@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import re
 import shutil
@@ -10,15 +11,16 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal
 
 import pyarrow as pa
+from charset_normalizer import from_bytes
 
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.text import listed, quoted
 
 File = IO[bytes]
@@ -59,6 +61,8 @@ _OTHER_ARCHIVES = {
     "xl/workbook.bin": "a binary Excel workbook (.xlsb)",
     "Index/Document.iwa": "an Apple Numbers or Pages document",
 }
+_ENCODINGS = ["utf_8", "cp1252"]
+_WIDE_ENCODINGS = [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
 _BLOCK = 1 << 20
 _MOST_LAYERS = 3
 
@@ -97,16 +101,42 @@ def as_utf8(
     file: File, name: str, encoding: str | None, stack: ExitStack
 ) -> tuple[File, list[str]]:
     """Return the text in UTF-8, past any byte-order mark, and a note if the encoding is a guess."""
-    encoding = encoding or _marked_encoding(_head(file))
-    notes = []
-    if encoding is not None:
-        file = _transcode(file, name, encoding, "strict", stack)
-    _refuse_others(_head(file).removeprefix(codecs.BOM_UTF8), _OTHER_TEXTS, name)
-    if encoding is None and not _is_utf8(file):
-        file = _transcode(file, name, "utf-8", "calibound-windows", stack)
-        notes = ["The file is not UTF-8, and was read as Windows-1252; --encoding names another."]
-    file.seek(len(codecs.BOM_UTF8) * _head(file).startswith(codecs.BOM_UTF8))
-    return file, notes
+    notes: list[str] = []
+    if encoding is None:
+        encoding = _detect(file, name)
+        if encoding == "cp1252":
+            guess = "The file is not UTF-8, and was read as Windows-1252; `encoding` names another."
+            notes.append(naming(guess))
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file.seek(0)
+    try:
+        text = stack.enter_context(io.TextIOWrapper(file, encoding, newline=""))
+        copy.writelines(block.encode() for block in iter(partial(text.read, _BLOCK), ""))
+    except LookupError:
+        raise InputError(
+            f"There is no encoding {quoted(encoding)}. Give one such as utf-8, cp1251 or shift_jis."
+        ) from None
+    except UnicodeError:
+        raise _not_text(name, encoding) from None
+    _refuse_others(_head(copy).removeprefix(codecs.BOM_UTF8), _OTHER_TEXTS, name)
+    copy.seek(len(codecs.BOM_UTF8) * _head(copy).startswith(codecs.BOM_UTF8))
+    return copy, notes
+
+
+def _detect(file: File, name: str) -> str:
+    # Left to itself, the library takes "≥65" in UTF-8 for UTF-16, and "£" for Windows-1252.
+    possible = _ENCODINGS + _WIDE_ENCODINGS * (0 in _head(file))
+    matches = from_bytes(file.read(), cp_isolation=possible, threshold=1.0)
+    found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if found is None:
+        _refuse_others(_head(file), _OTHER_TEXTS, name)
+        raise _not_text(name, "UTF-8, UTF-16, UTF-32 or Windows-1252")
+    return found.encoding
+
+
+def _not_text(name: str, tried: str) -> InputError:
+    remedy = naming("Name its encoding with `encoding`, or save as UTF-8.")
+    return InputError(f"{name} is not text in {tried}. " + remedy)
 
 
 def damaged(name: str, error: Exception) -> InputError:
@@ -164,55 +194,3 @@ def _no_table(name: str, what: str) -> InputError:
     return InputError(
         f"{name} is {what}. Give a table saved as CSV, TSV, Parquet or Excel (.xlsx)."
     )
-
-
-def _marked_encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Without a mark, UTF-16 shows in the zero byte beside every digit and separator.
-    for encoding, zeros, letters in (("le", head[1::2], head[::2]), ("be", head[::2], head[1::2])):
-        if zeros.count(0) > len(zeros) / 3 and letters.count(0) <= len(letters) / 50:
-            return f"utf-16-{encoding}"
-    return None
-
-
-def _decoded(file: File, encoding: str, errors: str) -> Iterator[str]:
-    file.seek(0)
-    return codecs.iterdecode(iter(partial(file.read, _BLOCK), b""), encoding, errors)
-
-
-def _is_utf8(file: File) -> bool:
-    try:
-        for _ in _decoded(file, "utf-8", "strict"):
-            pass
-    except UnicodeError:
-        return False
-    return True
-
-
-def _transcode(file: File, name: str, encoding: str, errors: str, stack: ExitStack) -> File:
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    try:
-        " ".encode(encoding)
-        copy.writelines(text.encode() for text in _decoded(file, encoding, errors))
-    except LookupError:
-        raise InputError(
-            f"There is no encoding {quoted(encoding)}. Give one such as utf-8, cp1251 or shift_jis."
-        ) from None
-    except UnicodeError:
-        tried = encoding if errors == "strict" else "UTF-8 or Windows-1252"
-        raise InputError(
-            f"{name} is not text in {tried}. Name its encoding with --encoding, or save as UTF-8."
-        ) from None
-    return copy
-
-
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    """Decode only the offending bytes, as files that were joined may mix both encodings."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252"), error.end
-
-
-codecs.register_error("calibound-windows", _as_windows)

@@ -1,41 +1,47 @@
 """Downloads, against a server on this machine that misbehaves as Google Drive does."""
 
+import gzip
 import hashlib
 import random
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from requests.adapters import HTTPAdapter
 
+from calibound.data import download
 from calibound.data.celeba import official
 from calibound.data.celeba.download import download_celeba, fetch
 from calibound.errors import InputError
 
-CONTENT = random.Random(0).randbytes(3000)
+PIECE = 2**20  # what arrives before a connection breaks
+CONTENT = random.Random(0).randbytes(2 * PIECE + 100)
 PAGES = {
-    "/quota": "<!DOCTYPE html><title>Google Drive - Quota exceeded</title>",
-    "/login": "<html><form action='/file'><input name='password'></form>",
-    "/scan": "<!DOCTYPE html><title>Google Drive - Virus scan warning</title>"
-    "<form action='/file'><input name='confirm' value='t'><input name='uuid' value='7'></form>",
-    "/loop": "<html><form action='/loop'><input name='confirm' value='t'></form>",
+    "quota": '<html><p class="uc-error-subcaption">Too many users have viewed this file.</p>',
+    "login": "<html><form action='/file'><input name='password'></form>",
+    "scan": '<html><form id="download-form" action="https://drive.usercontent.google.com/download">'
+    '<input type="hidden" name="id" value="file"><input type="hidden" name="confirm" value="t">',
 }
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        path, asked = self.path.partition("?")[0], self.headers["Range"]
-        self.server.requests.append((self.path, asked))
-        start = int(asked[6:-1]) if asked and path != "/no-ranges" else 0
-        if path == "/gone":
-            self.send_error(404)
-            return
-        whole = {"/wrong": CONTENT[::-1], "/longer": CONTENT + b"!"}.get(path, CONTENT)
-        body = PAGES[path].encode() if path in PAGES else whole[start:]
-        self.send_response(206 if start and path not in PAGES else 200)
-        self.send_header("Content-Type", "text/html" if path == "/scan" else "binary/octet-stream")
+        name, asked = parse_qs(urlsplit(self.path).query)["id"][0], self.headers["Range"]
+        self.server.requests.append((name, asked))
+        start = int(asked[6:-1]) if asked and name not in PAGES else 0
+        whole = CONTENT[::-1] if name == "wrong" else CONTENT
+        body = PAGES[name].encode() if name in PAGES else whole[start:]
+        self.send_response(404 if name == "gone" else 206 if start else 200)
+        self.send_header("Content-Type", "text/html" if name in PAGES else "application/zip")
         self.send_header("Content-Length", str(len(body)))
+        if name not in PAGES:
+            self.send_header("Content-Disposition", 'attachment; filename="file.zip"')
+            self.send_header("Content-Range", f"bytes {start}-{len(whole) - 1}/{len(whole)}")
         self.end_headers()
-        self.wfile.write(body[: {"/flaky": 1000, "/dies": max(0, 1200 - start)}.get(path)])
+        with suppress(ConnectionError):
+            self.wfile.write(body[: PIECE if name == "flaky" else None])
 
     def log_message(self, *_):
         pass
@@ -43,26 +49,33 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    """Answer every request here, whichever host it names."""
+    send = HTTPAdapter.send
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
+
+        def to_this_machine(adapter, request, **options):
+            request.url = f"http://127.0.0.1:{server.server_port}/?{urlsplit(request.url).query}"
+            return send(adapter, request, **options | {"proxies": {}})
+
+        monkeypatch.setattr(HTTPAdapter, "send", to_this_machine)
         server.requests = []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
 
 
-def published(server, name="file.zip", **paths):
-    addresses = {key: f"http://127.0.0.1:{server.server_port}{path}" for key, path in paths.items()}
-    return official.File(
-        name, len(CONTENT), hashlib.sha256(CONTENT).hexdigest(), addresses=addresses
-    )
+def published(name="file.zip", **ids):
+    hosts = {"publisher": "https://drive.google.com/uc", "mirror": "https://mirror.invalid/"}
+    addresses = {source: f"{hosts[source]}?id={value}" for source, value in ids.items()}
+    checksum = hashlib.sha256(CONTENT).hexdigest()
+    return official.File(name, len(CONTENT), checksum, addresses=addresses)
 
 
 @pytest.fixture
 def get(server, tmp_path):
-    def get(sources=("local", "publisher", "mirror"), data=None, **paths):
+    def get(sources=("local", "publisher", "mirror"), data=None, **ids):
         server.requests.clear()
-        fetch(published(server, **paths), tmp_path / "out", sources, data)
+        fetch(published(**ids), tmp_path / "out", sources, data)
         assert [path.name for path in (tmp_path / "out").iterdir()] == ["file.zip"]
         assert (tmp_path / "out/file.zip").read_bytes() == CONTENT
         return server.requests
@@ -74,50 +87,61 @@ def test_terms_are_printed_and_whole_files_are_not_fetched_twice(
     server, tmp_path, monkeypatch, capsys
 ):
     for key in "TABLE", "ARCHIVE":
-        monkeypatch.setattr(official, key, published(server, key, publisher="/file"))
+        monkeypatch.setattr(official, key, published(key, publisher="file"))
     for _ in range(2):
         download_celeba(tmp_path, ["publisher"])
         assert "non-commercial research only" in capsys.readouterr().err
     assert len(server.requests) == 2
 
 
+def test_the_images_come_from_their_mirror_when_drive_refuses_both_files(
+    server, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(official, "TABLE", published("table", publisher="quota"))
+    monkeypatch.setattr(official, "ARCHIVE", published(publisher="quota", mirror="file"))
+    with pytest.raises(InputError, match="No source has table"):
+        download_celeba(tmp_path, ["publisher", "mirror"])
+    assert (tmp_path / "file.zip").read_bytes() == CONTENT
+
+
 def test_a_broken_connection_resumes(get):
-    assert [asked for _, asked in get(publisher="/flaky")] == [None, "bytes=1000-", "bytes=2000-"]
+    ranges = [asked for _, asked in get(publisher="flaky")]
+    assert ranges == [None, f"bytes={PIECE}-", f"bytes={2 * PIECE}-"]
 
 
-@pytest.mark.parametrize("later", ["/file", "/no-ranges", "/scan"])
-def test_a_later_run_goes_on_from_what_arrived(get, tmp_path, later):
-    with pytest.raises(InputError, match=r"(?s)keeps breaking.*1,200 bytes so far are kept"):
-        get(publisher="/dies", mirror="/longer")
+@pytest.mark.parametrize("later", [{"publisher": "scan"}, {"publisher": "quota", "mirror": "file"}])
+def test_a_later_run_goes_on_from_what_arrived(get, tmp_path, monkeypatch, later):
+    monkeypatch.setattr(download, "RETRIES", 0)
+    with pytest.raises(InputError, match=r"publisher: truncated: .* are kept"):
+        get(publisher="flaky")
     assert not (tmp_path / "out/file.zip").exists()
-    assert get(publisher=later)[-1][1] == "bytes=1200-"
+    assert get(**later)[-1] == ("file", f"bytes={PIECE}-")
 
 
 def test_the_virus_scan_page_is_confirmed(get):
-    assert get(publisher="/scan")[-1] == ("/file?confirm=t&uuid=7", None)
+    assert get(publisher="scan") == [("scan", None), ("file", None)]
 
 
 @pytest.mark.parametrize(
-    ("path", "words"),
+    ("name", "words"),
     [
-        ("/quota", "quota for it is spent"),
-        ("/login", "a web page in place of the file"),
-        ("/loop", "a web page in place of the file"),
-        ("/gone", "404"),
-        ("/wrong", "another file: its SHA-256"),
-        ("/longer", "offers 3,001 bytes, not 3,000"),
+        ("quota", "quota may be spent"),
+        ("login", "Google Drive refuses it"),
+        ("gone", "404"),
+        ("wrong", "another file: its SHA-256"),
     ],
 )
-def test_a_failure_is_explained_and_the_mirror_takes_over(get, tmp_path, path, words):
+def test_a_failure_is_explained_and_the_mirror_takes_over(get, tmp_path, name, words):
     with pytest.raises(InputError, match=f"publisher: .*{words}"):
-        get(["publisher"], publisher=path, mirror="/file")
+        get(["publisher"], publisher=name, mirror="file")
     assert not list((tmp_path / "out").iterdir())
-    assert get(publisher=path, mirror="/file")[-1] == ("/file", None)
+    assert get(publisher=name, mirror="file")[-1] == ("file", None)
 
 
 def test_a_local_copy_comes_first_if_it_is_the_right_file(get, tmp_path):
     (tmp_path / "file.zip").write_bytes(CONTENT[::-1])
     with pytest.raises(InputError, match="local: another file"):
-        get(["local"], data=tmp_path, publisher="/file")
-    (tmp_path / "file.zip").write_bytes(CONTENT)
-    assert get(data=tmp_path, publisher="/file") == []
+        get(["local"], data=tmp_path, publisher="file")
+    (tmp_path / "file.zip").unlink()
+    (tmp_path / "file.zip.gz").write_bytes(gzip.compress(CONTENT))
+    assert get(data=tmp_path, publisher="file") == []

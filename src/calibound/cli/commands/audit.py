@@ -1,6 +1,7 @@
 """`calibound audit`"""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,8 +9,9 @@ import typer
 
 from calibound.auditing.settings import Settings
 from calibound.cli import table_options as options
+from calibound.cli.numbers import real_option, whole_option
 from calibound.cli.output import Format, as_csv, as_json, emit
-from calibound.errors import InputError
+from calibound.errors import InputError, as_flags
 from calibound.text import quoted
 
 if TYPE_CHECKING:
@@ -30,10 +32,10 @@ def main(
         str | None, typer.Option(metavar="COL", help="The column of scores, with a rule below.")
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(metavar="T", help="Predict positive when score >= T.")
+        float | None, real_option("Predict positive when score >= T.", metavar="T")
     ] = None,
     bins: Annotated[
-        int | None, typer.Option(metavar="B", help="Audit probabilities in B equal bins.")
+        int | None, whole_option("Audit probabilities in B equal bins.", metavar="B")
     ] = None,
     intersect: Annotated[
         bool, typer.Option("--intersect", help="Add every combination of the group columns.")
@@ -44,14 +46,14 @@ def main(
         typer.Option(metavar="VALUE", help="The positive prediction, if not the label's word."),
     ] = None,
     delta: Annotated[
-        float, typer.Option(metavar="D", help="The chance that any interval misses.")
+        float, real_option("The chance that any interval misses.", metavar="D")
     ] = 0.05,
     pointwise: Annotated[
         bool, typer.Option("--pointwise", help="Let each interval hold alone, not all together.")
     ] = False,
     tolerance: Annotated[
         float | None,
-        typer.Option(metavar="EPS", help="Judge errors against EPS; exit 1 if any is outside."),
+        real_option("Judge errors against EPS; exit 1 if any is outside.", metavar="EPS"),
     ] = None,
     gaps: Annotated[
         bool, typer.Option("--gaps", help="List every gap; in CSV, in place of the categories.")
@@ -105,6 +107,7 @@ def main(
 
     dialect = Dialect(sheet, encoding, decimal)
     result = analyse(_observe(file, label, prediction, score, group, dialect), settings)
+    result = replace(result, notes=tuple(map(as_flags, result.notes)))
     if form is Format.CSV:
         emit(as_csv(result.to_rows(gaps=gaps)), output)
         print(conventions(result), file=sys.stderr)

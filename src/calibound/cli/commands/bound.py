@@ -1,7 +1,6 @@
 """`calibound bound`: one subcommand for each base bound, all with the same closing options."""
 
 import inspect
-import re
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
@@ -59,8 +58,6 @@ def _answer(
     ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    if (epsilon is None) == (samples is None):
-        raise InputError("Give either --epsilon, to get the samples, or --samples, to get epsilon.")
     question: dict[str, Any] = {"epsilon": epsilon, "samples": samples, "delta": delta}
     question |= {"gamma": gamma, "psi": psi, "groups": groups}
     answer = bounds.multicalibration(base, method=method and method.value, **question)
@@ -81,23 +78,12 @@ def _subcommand(build: Callable[..., Base]) -> None:
     parameters = [*own.values(), *shared]
 
     def command(**options: Any) -> None:
-        try:
-            base = build(**{name: options.pop(name) for name in own})
-            _answer(base, **options)
-        except InputError as error:
-            raise InputError(_with_flags(str(error), [p.name for p in parameters])) from None
+        base = build(**{name: options.pop(name) for name in own})
+        _answer(base, **options)
 
     vars(command)["__signature__"] = inspect.Signature(parameters)
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app.command(build.__name__.replace("_", "-"), help=build.__doc__)(command)
-
-
-def _with_flags(message: str, names: list[str]) -> str:
-    """Spell the parameters that a library message names as the options that a user types."""
-    for name in names:
-        place = "" if "_" in name else r"(?:^|(?<=needs )|(?<=Give )|(?<=Use )|(?<=Leave ))"
-        message = re.sub(rf"{place}\b{name}\b", f"--{name.replace('_', '-')}", message)
-    return message
 
 
 @_subcommand

@@ -8,7 +8,7 @@ import typer
 
 from calibound.cli import table_options as options
 from calibound.cli.output import emit
-from calibound.errors import InputError
+from calibound.errors import InputError, as_flags
 from calibound.text import counted, listed, paragraph, quoted
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _summary(starter: "Starter") -> list[str]:
     left_out = [quoted(choice.name) for choice in starter.choices if choice.role is None]
     suspect = [quoted(choice.name) for choice in starter.choices if choice.role and choice.remark]
     return [
-        *(f"Note: {note}" for note in starter.notes),
+        *(f"Note: {as_flags(note)}" for note in starter.notes),
         *(
             f"Guessed --{option} {quoted(chosen[option])}: {reason}."
             for option, reason in starter.guesses.items()

@@ -1,12 +1,12 @@
 """`calibound step download`."""
 
-import sys
 from pathlib import Path
-from typing import Annotated, cast, get_args
+from typing import Annotated, get_args
 
 import typer
 
 from calibound.errors import InputError, suggest
+from calibound.progress import say
 
 
 def main(
@@ -21,10 +21,4 @@ def main(
     for name, known in (target.name, RAW_FILES), *((name, get_args(Source)) for name in source):
         if name not in known:
             raise InputError(f"{name!r} is unknown. {suggest(name, known)}")
-    fetch(
-        RAW_FILES[target.name],
-        target,
-        sources=cast(list[Source], source),
-        folder=data,
-        tell=lambda message: print(message, file=sys.stderr),
-    )
+    fetch(RAW_FILES[target.name], target, sources=source, folder=data, tell=say)

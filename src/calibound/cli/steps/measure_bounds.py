@@ -17,7 +17,7 @@ def main(
     from calibound.study.csv_tables import write_table
     from calibound.study.design import Study
     from calibound.study.results import open_run
-    from calibound.study.tightness.bound_table import promises
+    from calibound.study.tightness.bound_table import bound_table
     from calibound.study.tightness.random_labels import random_label_table
     from calibound.study.training.compiled import share_compiled_code
 
@@ -33,5 +33,5 @@ def main(
         for task in study.tasks
         if experiments[task.experiment].shows(sum(task.cells[0]) + study.others(task.experiment))
     ]
-    for measure, path in (promises, bounds), (random_label_table, random_labels):
+    for measure, path in (bound_table, bounds), (random_label_table, random_labels):
         write_table(path, measure(run, plotted))

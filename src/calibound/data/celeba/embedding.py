@@ -15,7 +15,7 @@ from calibound.data.celeba.images import open_images
 from calibound.data.celeba.network import Embedder
 from calibound.data.celeba.shards import (
     IMAGES_PER_SHARD,
-    Shard,
+    EmbeddingShard,
     read_shard,
     shard_name,
     write_shard,
@@ -69,7 +69,7 @@ def embed_images(
                 if not compared:
                     _compare(checkpoint, contents[0], features[0], f"{precision} on {hardware}")
                     compared = True
-                write_shard(path, Shard(features, _device_name(hardware)))
+                write_shard(path, EmbeddingShard(features, _device_name(hardware)))
             listed.append({"file": path.name, "images": names})
             progress.advance(len(names), reused=reused)
     record = {"weights": checkpoint.weights, "recipe": recipe, "shards": listed}

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from calibound.errors import InputError
 from calibound.files import fingerprint, write_text
 
@@ -79,8 +81,7 @@ class _Folder(Images):
             return self._read_digest()
         stats = ((name, entry.stat()) for name, entry in self._entries.items())
         stamp = fingerprint({name: (stat.st_size, stat.st_ctime_ns) for name, stat in stats})
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        note = cache / "calibound" / f"images-{fingerprint(str(self.path.resolve()))}.json"
+        note = user_cache_path("calibound") / f"images-{fingerprint(str(self.path.resolve()))}.json"
         with suppress(OSError, ValueError, KeyError):
             return str(json.loads(note.read_bytes())[stamp])
         digest = self._read_digest()

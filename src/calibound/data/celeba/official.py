@@ -20,7 +20,7 @@ CelebA (Liu, Luo, Wang and Tang, The Chinese University of Hong Kong) comes with
   - You may not redistribute it, or exploit the images or data derived from them commercially.
 By downloading it you accept the full agreement, which is at {HOME}"""
 
-_DRIVE = "https://drive.usercontent.google.com/download?export=download&confirm=t&id="
+_DRIVE = "https://drive.google.com/uc?id="
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,10 @@ class File(RawFile):
     """A published file, and its address for each kind of source."""
 
     addresses: dict[str, str]
+    large = True
+
+    def address(self, source: str) -> str:
+        return self.addresses.get(source, "")
 
 
 TABLE = File(

@@ -20,7 +20,7 @@ IMAGES_PER_SHARD = 100
 
 
 @dataclass(frozen=True)
-class Shard:
+class EmbeddingShard:
     """The features of consecutive images, and the kind of device that computed them."""
 
     features: NDArray[np.float32]
@@ -39,16 +39,16 @@ def shard_name(recipe: Mapping[str, object], images: Sequence[bytes]) -> str:
     return f"{fingerprint({'recipe': recipe, 'images': digests})}.npz"
 
 
-def write_shard(path: Path, shard: Shard) -> None:
+def write_shard(path: Path, shard: EmbeddingShard) -> None:
     """Write a shard, whole or not at all."""
     with atomic(path) as temporary:
         np.savez(temporary, features=shard.features, device=shard.device)
 
 
-def read_shard(path: Path) -> Shard | None:
+def read_shard(path: Path) -> EmbeddingShard | None:
     """Return a shard, or None when it is absent or fails its checksum."""
     try:
         with path.open("rb") as file, np.load(file) as stored:
-            return Shard(stored["features"], str(stored["device"]))
+            return EmbeddingShard(stored["features"], str(stored["device"]))
     except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
         return None

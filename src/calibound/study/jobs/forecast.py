@@ -4,18 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from calibound.data.celeba.weights import ARCHITECTURES
-from calibound.progress import duration
+from calibound.models.registry import traits_of
 from calibound.study.config import CELEBA
 from calibound.study.design import Study
-from calibound.text import listed
+from calibound.text import duration, listed
 
 # One core with AVX2 and no bfloat16.
 GIGA_MACS_PER_SECOND = 32
-# For each row and column of a fit's training set. Other people's estimators are not forecast.
-SECONDS_PER_VALUE = {
-    "calibound.models.dense_net.DenseReluNet": 4.4e-6,
-    "calibound.models.dense_svm.DenseLinearSVM": 6e-8,
-}
 
 
 def embedding_seconds(backbone: str, images: int) -> float:
@@ -47,9 +42,9 @@ def forecast(study: Study, receipts: Mapping[str, int], work: Path, cores: int |
 def _training_seconds(study: Study, shards: Path) -> float:
     """Add up the unfinished splits, for one column of features."""
     return sum(
-        SECONDS_PER_VALUE.get(task.estimator, 0) * len(task.targets) * sum(task.split(number)[0])
+        traits.seconds_per_value * len(task.targets) * sum(task.split(number)[0])
         for task in study.tasks
-        if task.dataset == CELEBA
+        if task.dataset == CELEBA and (traits := traits_of(task.estimator))
         for path, numbers in study.shards(shards, task).items()
         if not path.exists()
         for number in numbers

@@ -5,6 +5,7 @@ import math
 import os
 import zlib
 
+from calibound.models.registry import traits_of
 from calibound.study.design import Study
 from calibound.study.training.tasks import Task
 
@@ -12,7 +13,6 @@ from calibound.study.training.tasks import Task
 # the slowest one took (docs/performance.md). For other people's it is a guess. A retry doubles it.
 SECONDS = {"table": 1.5, "embedding": 42.0, "foreign": 20.0}
 MEMORY_MB = {"table": 1000, "embedding": 4000, "foreign": 2000}
-QUICK = ("linear_svm.LinearSVM", "rbf_svm.RbfSVM", "dense_svm.DenseLinearSVM")
 
 
 def hand_to_jobs(study: Study, slot: int) -> None:
@@ -34,7 +34,7 @@ def handed_study(slot: int) -> Study | None:
 def job_needs(study: Study, task: Task, splits: int) -> dict[str, int]:
     """Estimate `mem_mb` and `runtime`, in minutes, for a shard of this many splits."""
     dataset = study.datasets[task.dataset]
-    foreign = dataset.kind == "table" and not task.estimator.startswith("calibound.")
+    foreign = dataset.kind == "table" and not traits_of(task.estimator)
     kind = "foreign" if foreign else dataset.kind
     thousands = (max(map(sum, task.cells)) + study.others(task.experiment)) / 1000
     seconds = SECONDS[kind] * thousands * len(task.targets) * splits
@@ -46,4 +46,4 @@ def job_needs(study: Study, task: Task, splits: int) -> dict[str, int]:
 
 def job_priority(task: Task) -> int:
     """Leave the quick jobs for last, so that no core waits long for another at the end."""
-    return -1 if task.estimator.removeprefix("calibound.models.") in QUICK else 0
+    return -1 if (traits := traits_of(task.estimator)) and traits.quick else 0

@@ -19,7 +19,7 @@ from calibound.study.analysis.jackknife import MIN_REPEATS
 from calibound.study.analysis.reference import experiment_title, same_splits
 from calibound.study.design import THEORY
 from calibound.study.report import findings, measurements
-from calibound.study.report.layout import Table, number
+from calibound.study.report.layout import ReportTable, number
 from calibound.study.results import Run
 from calibound.text import counted, printable
 
@@ -59,7 +59,7 @@ class Content:
         return max(found, key=lambda pair: pair[0].datasets[CELEBA].rows, default=None)
 
     @cached_property
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, ReportTable]:
         """Every table, by the name of its label and of its LaTeX file."""
         caption = "The classifiers on their test sets: means over the plotted fits."
         tables = {
@@ -76,7 +76,7 @@ class Content:
             tables["ground_truth"] = measurements.ground_truth(self.theory["ground_truth"])
         return {name: table for name, table in tables.items() if table.rows}
 
-    def _claim_tables(self) -> dict[str, Table]:
+    def _claim_tables(self) -> dict[str, ReportTable]:
         first = self.assessments[0]
         tables = {
             "verdicts": findings.verdicts(first),
@@ -190,16 +190,16 @@ def _experiment_facts(run: Run, name: str) -> dict[str, Any]:
     }
 
 
-def _vacuous(promises: pd.DataFrame) -> dict[str, int]:
+def _vacuous(bounded: pd.DataFrame) -> dict[str, int]:
     """Count the categories, and those for which each kind of bound says anything."""
     category = ["experiment", "model", "target", "group", "predicted"]
-    useful = promises["status"] == "ok"
-    uniform = (promises["bound"] != "held_out") & (promises["kind"] != "as printed")
+    useful = bounded["status"] == "ok"
+    uniform = (bounded["bound"] != "held_out") & (bounded["kind"] != "as printed")
     chosen = {
-        "categories": promises,
-        "held_out": promises[useful & (promises["method"] == "exact")],
-        "uniform_of": promises[uniform],
-        "uniform": promises[useful & uniform],
-        "theorem1": promises[useful & uniform & (promises["method"] == "theorem1")],
+        "categories": bounded,
+        "held_out": bounded[useful & (bounded["method"] == "exact")],
+        "uniform_of": bounded[uniform],
+        "uniform": bounded[useful & uniform],
+        "theorem1": bounded[useful & uniform & (bounded["method"] == "theorem1")],
     }
     return {name: len(rows[category].drop_duplicates()) for name, rows in chosen.items()}

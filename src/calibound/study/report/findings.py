@@ -10,13 +10,13 @@ from calibound.study.analysis.claims.definitions import ADULT, ALPHA, COMPAS, MO
 from calibound.study.analysis.claims.statistics import dataset_ratio
 from calibound.study.analysis.claims.variants import VARIANTS, Assessment
 from calibound.study.analysis.claims.verdicts import NOT_RUN, VERDICTS, Finding, Outcome
-from calibound.study.report.layout import Table, number, span, table
+from calibound.study.report.layout import ReportTable, number, span, table
 
 _COMPARISON = "Statistic~|Reading|Estimate#|Interval#|Claimed#|Result"
 _DAGGER = "\N{DAGGER}"
 
 
-def verdicts(assessment: Assessment) -> Table:
+def verdicts(assessment: Assessment) -> ReportTable:
     """List the claims with their verdicts."""
     rows = [
         (f.claim.number, f.claim.source, f.claim.statement, f.verdict, _where_run(f))
@@ -32,7 +32,7 @@ def _where_run(finding: Finding) -> str:
     return "" if finding.where_run == finding.verdict else finding.where_run
 
 
-def comparisons(findings: Iterable[Finding], caption: str) -> Table:
+def comparisons(findings: Iterable[Finding], caption: str) -> ReportTable:
     """List every comparison that was measured."""
     rows = [(f.claim.number, *row) for f in findings for row in _measured(f.outcomes)]
     return table(caption, f"Claim#|{_COMPARISON}", rows)
@@ -55,7 +55,7 @@ def _measured(outcomes: Iterable[Outcome]) -> list[tuple[str, ...]]:
     return rows
 
 
-def sensitivity(assessments: Sequence[Assessment]) -> Table:
+def sensitivity(assessments: Sequence[Assessment]) -> ReportTable:
     """Set the verdicts of all variants side by side."""
     ordered = sorted(assessments, key=lambda assessment: VARIANTS.index(assessment.variant))
     rows = [

@@ -27,7 +27,7 @@ _LATEX = {
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Rows of plain text. Numbers align right, and prose wraps."""
 
     caption: str
@@ -36,14 +36,14 @@ class Table:
     rows: list[list[str]]
 
 
-def table(caption: str, columns: str, rows: Iterable[Sequence[object]]) -> Table:
+def table(caption: str, columns: str, rows: Iterable[Sequence[object]]) -> ReportTable:
     """Build a table from headings such as "Model|Rows#|Note~": # marks numbers, and ~ prose.
 
     A column with nothing in it is left out.
     """
     cells = [[printable(cell) for cell in row] for row in rows]
     kept = {i: name for i, name in enumerate(columns.split("|")) if any(row[i] for row in cells)}
-    return Table(
+    return ReportTable(
         printable(caption),
         [heading.rstrip("#~") for heading in kept.values()],
         [_KINDS.get(heading[-1], "label") for heading in kept.values()],
@@ -71,7 +71,7 @@ def escape(text: str) -> str:
     return "".join(_LATEX.get(letter, letter) for letter in text)
 
 
-def as_latex(name: str, content: Table) -> str:
+def as_latex(name: str, content: ReportTable) -> str:
     """Return a `longtable` labelled `tab:NAME`, to `\\input` in a document."""
     width = _prose_width(content)
     formats = {
@@ -96,7 +96,7 @@ def as_latex(name: str, content: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _prose_width(content: Table) -> str:
+def _prose_width(content: ReportTable) -> str:
     """Share among the wrapping columns what the others leave of a line of about 105 letters."""
     columns = zip(content.kinds, content.header, *content.rows, strict=True)
     taken = sum(max(map(len, cells)) + 2 for kind, *cells in columns if kind != "prose")

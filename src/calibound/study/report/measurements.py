@@ -8,7 +8,7 @@ import pandas as pd
 
 from calibound.study.analysis.convergence import against_noise
 from calibound.study.analysis.reference import experiment_title, panels_of
-from calibound.study.report.layout import Table, number, table
+from calibound.study.report.layout import ReportTable, number, table
 from calibound.study.results import Run
 from calibound.study.tightness.bound_table import EPSILON, summarize
 
@@ -31,7 +31,7 @@ def in_order(run: Run) -> list[str]:
     )
 
 
-def experiments(run: Run) -> Table:
+def experiments(run: Run) -> ReportTable:
     """Describe each experiment's data and splits."""
     rows = []
     for name in in_order(run):
@@ -76,7 +76,7 @@ def _summaries(run: Run) -> Iterator[dict[str, Any]]:
             }
 
 
-def classifiers(summaries: pd.DataFrame, caption: str) -> Table:
+def classifiers(summaries: pd.DataFrame, caption: str) -> ReportTable:
     """Say how the fits behave."""
     shares = summaries[["accuracy", "positive", "empty", "unconverged"]].map("{:.1%}".format)
     return table(
@@ -86,7 +86,7 @@ def classifiers(summaries: pd.DataFrame, caption: str) -> Table:
     )
 
 
-def dispersion(summaries: pd.DataFrame) -> Table:
+def dispersion(summaries: pd.DataFrame) -> ReportTable:
     """Set dispersion beside sampling noise."""
     values = summaries[["raw", "detrended", "noise"]].map(number, digits=4)
     return table(
@@ -102,7 +102,7 @@ def _labelled(summaries: pd.DataFrame, values: pd.DataFrame) -> list[Sequence[ob
     return list(pd.concat([names, summaries["model"], values], axis=1).itertuples(index=False))
 
 
-def bounds(promises: pd.DataFrame) -> Table:
+def bounds(promises: pd.DataFrame) -> ReportTable:
     """Reduce `tables/bounds.csv` to a row for each bound and method."""
     summary = summarize(promises)
     rows = [
@@ -137,7 +137,7 @@ def _rank(column: "pd.Series[Any]") -> "pd.Series[Any]":
     )
 
 
-def ground_truth(truth: pd.DataFrame) -> Table:
+def ground_truth(truth: pd.DataFrame) -> ReportTable:
     """Reduce `tables/ground_truth.csv` to a row for each distribution and series."""
     rows = []
     for (distribution, name), series in truth.groupby(["distribution", "series"], sort=False):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from calibound.data.own_table import OwnTable, check_both_classes
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.study.starter.features import Choice, choose
 from calibound.tables.cleaning import clean_rows
 from calibound.tables.columns import Column, find_columns, fold, fold_name
@@ -141,8 +141,8 @@ def _guess_group(table: Table, names: Sequence[str]) -> tuple[str, str]:
 
 def _cannot_guess(table: Table, role: str, kind: str) -> InputError:
     return InputError(
-        f"No column looks like the {role}. Name one {kind} with --{role}. "
-        f"The columns are {listed(map(quoted, table.names), most=100)}."
+        naming(f"No column looks like the {role}. Name one {kind} with `{role}`. ")
+        + f"The columns are {listed(map(quoted, table.names), most=100)}."
     )
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import yaml
 
 from calibound.study.starter.proposal import Starter
-from calibound.tables.columns import as_keywords
 from calibound.text import counted, printable
 
 _RBF_UP_TO = 20_000  # training rows; its time grows with their square or worse
@@ -128,7 +127,7 @@ def _features(starter: Starter, role: str) -> str:
 
 def _comments(sentences: Iterable[str], start: str) -> str:
     wrapper = textwrap.TextWrapper(100, start, f"{start}  ", break_long_words=False)
-    return "".join(f"{wrapper.fill(printable(as_keywords(text)))}\n" for text in sentences)
+    return "".join(f"{wrapper.fill(printable(text))}\n" for text in sentences)
 
 
 def _seen_from(folder: Path, table: Path) -> str:

@@ -27,7 +27,7 @@ COLUMNS = (
 _CATEGORY = ["model", "target", "group", "predicted"]
 
 
-def promises(run: Run, work: Iterable[tuple[Task, Dataset]]) -> pd.DataFrame:
+def bound_table(run: Run, work: Iterable[tuple[Task, Dataset]]) -> pd.DataFrame:
     """Return a row for each plotted category of these tasks, and each bound that applies to it.
 
     Each category is bounded at its own frequency, which is the bound's best case.

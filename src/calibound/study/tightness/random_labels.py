@@ -1,7 +1,6 @@
 """How well each model fits random labels, against the number of rows."""
 
 import math
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,6 +13,8 @@ from calibound import bounds
 from calibound.bounds.margins import theorem8
 from calibound.data.dataset import Dataset
 from calibound.models.base import Matrix
+from calibound.models.registry import traits_of
+from calibound.progress import say
 from calibound.study.results import Run
 from calibound.study.training.estimators import fit_targets
 from calibound.study.training.fitting import feature_reader
@@ -80,10 +81,10 @@ def _measure(task: Task, dataset: Dataset, draws: int) -> Iterator[dict[str, flo
                 _Learner(task), read(chosen), draws=draws, seed=[task.seed, size]
             )
         except Exception as error:
-            if task.estimator.startswith("calibound."):
+            if traits_of(task.estimator):
                 raise
             # Someone else's model may need more rows, as 50 nearest neighbours do.
-            print(f"Left out {task.model} on {size} rows: {error}", file=sys.stderr)
+            say(f"Left out {task.model} on {size} rows: {error}")
             continue
         yield {
             "rows": size,

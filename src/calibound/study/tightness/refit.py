@@ -1,7 +1,6 @@
 """Base bounds for a task's model. Training keeps no weights, so one split is fitted again."""
 
 import math
-import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +11,8 @@ from calibound import bounds
 from calibound.bounds.features import squared_lengths
 from calibound.bounds.fitted import KernelNorms, NetworkNorms, UnknownModelError
 from calibound.data.dataset import Dataset
+from calibound.models.registry import traits_of
+from calibound.progress import say
 from calibound.study.training.estimators import fit_targets
 from calibound.study.training.fitting import feature_reader, task_splits
 from calibound.study.training.splits import group_codes
@@ -59,11 +60,10 @@ def refit(task: Task, dataset: Dataset) -> Iterator[Refit]:
                 norms = bounds.read_norms(fit.estimator, scored)
             except Exception as error:
                 # Someone else's model may have a familiar attribute with another meaning.
-                ours = task.estimator.startswith("calibound.")
-                if ours and not isinstance(error, UnknownModelError):
+                if traits_of(task.estimator) and not isinstance(error, UnknownModelError):
                     raise
                 place = f"{task.experiment}, {task.model}, {target}, {group}"
-                print(f"Only held-out bounds for {place}. {error}", file=sys.stderr)
+                say(f"Only held-out bounds for {place}. {error}")
             else:
                 yield Refit(target, group, _bases(norms, frobenius), len(train))
 

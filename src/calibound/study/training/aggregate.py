@@ -1,9 +1,8 @@
 """Check a study's shards, and join them into its tables and provenance."""
 
-import csv
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import product
@@ -14,27 +13,14 @@ import numpy as np
 
 from calibound.calibration.counts import calibration_error
 from calibound.errors import InputError
-from calibound.files import atomic, write_text
+from calibound.files import write_text
 from calibound.study.design import Study
+from calibound.study.results import ERROR_COLUMNS, FIT_COLUMNS, FORMAT_VERSION
 from calibound.study.training.environment import environment
 from calibound.study.training.fitting import Record
 from calibound.study.training.shards import BadShard, read_shard
 from calibound.study.training.tasks import Task
-from calibound.text import shielded
-
-FORMAT_VERSION = 1
-FIT_KEY = ("experiment", "model", "target", "z1", "z2", "repeat", "train_size")
-ERROR_COLUMNS = (
-    *FIT_KEY,
-    "test_size",
-    "group",
-    "predicted",
-    "n",
-    "positives",
-    "frequency",
-    "error",
-)
-FIT_COLUMNS = (*FIT_KEY, "accuracy", "iterations", "converged", "one_class", "seconds")
+from calibound.text import csv_text
 
 Fits = list[tuple[Task, Record]]
 
@@ -42,8 +28,8 @@ Fits = list[tuple[Task, Record]]
 def aggregate(study: Study, work: Path, *, errors: Path, fits: Path, provenance: Path) -> None:
     """Write the three files from the shards and datasets under `work`."""
     found, environments = _collect(study, work / "shards")
-    _write_csv(errors, ERROR_COLUMNS, _error_rows(found))
-    _write_csv(fits, FIT_COLUMNS, _fit_rows(found))
+    write_text(errors, csv_text(ERROR_COLUMNS, _error_rows(found)))
+    write_text(fits, csv_text(FIT_COLUMNS, _fit_rows(found)))
     record = {
         "format_version": FORMAT_VERSION,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -98,18 +84,18 @@ def _refuse(faults: dict[Path, BadShard]) -> None:
 
 def _key(task: Task, record: Record) -> tuple[Any, ...]:
     place = record["z1"], record["z2"], record["repeat"], record["train_size"]
-    return task.experiment, task.model, shielded(record["target"]), *place
+    return task.experiment, task.model, record["target"], *place
 
 
 def _error_rows(found: Fits) -> Iterator[tuple[Any, ...]]:
     counts = [record["n"] for _, record in found], [record["positives"] for _, record in found]
     errors = calibration_error(np.arange(2), *counts).tolist()
     for (task, record), error in zip(found, errors, strict=True):
-        test_size, groups = sum(map(sum, record["n"])), [shielded(name) for name in task.groups]
+        test_size = sum(map(sum, record["n"]))
         for group, predicted in product(range(2), range(2)):
             n, positives = record["n"][group][predicted], record["positives"][group][predicted]
             measured = n, positives, n / test_size, error[group][predicted] if n else None
-            yield *_key(task, record), test_size, groups[group], predicted, *measured
+            yield *_key(task, record), test_size, task.groups[group], predicted, *measured
 
 
 def _fit_rows(found: Fits) -> Iterator[tuple[Any, ...]]:
@@ -119,10 +105,3 @@ def _fit_rows(found: Fits) -> Iterator[tuple[Any, ...]]:
         accuracy = right / sum(map(sum, record["n"]))
         outcome = record["iterations"], record["converged"], record["one_class"]
         yield *_key(task, record), accuracy, *outcome, round(record["seconds"], 4)
-
-
-def _write_csv(path: Path, columns: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
-    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows(rows)

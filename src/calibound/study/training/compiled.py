@@ -5,6 +5,7 @@ from pathlib import Path
 
 from calibound.code import code_digest
 from calibound.files import fingerprint
+from calibound.models.registry import MODELS
 from calibound.study.training.environment import processor
 
 
@@ -15,8 +16,7 @@ def share_compiled_code(work: Path) -> None:
     Each processor and version of the source has its own folder, since Numba overlooks edits to
     the modules that a kernel imports.
     """
-    kernels = ("smo", "relu_kernel", "fixed_point_network")
-    source = code_digest(*(f"calibound.models._kernels.{name}" for name in kernels))
+    source = code_digest(*(traits.module for traits in MODELS.values() if traits.compiled))
     name = fingerprint([source, processor()])
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or work / "compiled").absolute()
     os.environ["NUMBA_CACHE_DIR"] = str(root if root.name == name else root / name)

@@ -16,6 +16,7 @@ from calibound.code import code_digest
 from calibound.data.dataset import Dataset
 from calibound.files import fingerprint, sha256
 from calibound.models.base import Matrix
+from calibound.models.registry import traits_of
 from calibound.study.training.estimators import Fit, find_class, fit_splits, splits_at_once
 from calibound.study.training.splits import Split, draw_split, group_codes
 from calibound.study.training.tasks import Task
@@ -42,10 +43,14 @@ class Record(TypedDict):
 
 def training_code(estimator: str) -> str:
     """Fingerprint the code that decides the fits of the estimator at an import path."""
-    if estimator.startswith("calibound."):
-        return code_digest(__name__, estimator.rpartition(".")[0])
-    source = Path(inspect.getfile(find_class(estimator)))
-    return fingerprint([code_digest(__name__), sha256(source)])
+    if traits := traits_of(estimator):
+        return code_digest(__name__, traits.module)
+    kind = find_class(estimator)
+    source = Path(inspect.getfile(kind))
+    if {"site-packages", "dist-packages"} & {*source.parts}:  # whose imports nobody edits
+        return fingerprint([code_digest(__name__), sha256(source)])
+    root = source.parents[kind.__module__.count(".") + (source.stem == "__init__")]
+    return code_digest(__name__, kind.__module__, root=root)
 
 
 def task_splits(task: Task, dataset: Dataset, numbers: range) -> Iterator[Split]:

@@ -12,7 +12,7 @@ from calibound.study.loading import load_config
 from calibound.study.results import open_run
 from calibound.study.training.fitting import train
 
-STORED = Path(__file__).with_name("stored_run")
+STORED = Path(__file__).with_name("run-0.1.0")
 
 
 def test_it_opens_whole_and_draws(tmp_path):
