@@ -12,9 +12,6 @@ INSTALL := $(BIN)/python -m pip install --quiet $(addprefix --constraint ,$(PINS
 NEEDS := .venv/base $(if $(findstring celeba,$(CONFIG) $(ARGS)),.venv/celeba)
 REPRODUCE = $(BIN)/calibound reproduce --cores $(CORES) $(ARGS)
 
-# Snakemake keeps only the last --config that it is given.
-$(if $(filter --config -C,$(ARGS)),$(error Give configuration keys in CONFIG="KEY=VALUE ...", not in ARGS))
-
 .PHONY: quick reproduce test lint celeba generated
 
 quick: $(NEEDS)

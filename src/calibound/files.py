@@ -31,10 +31,12 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path, text: str, mode: int | None = None) -> None:
     """Write `text` atomically, as UTF-8 with Unix line ends."""
     with atomic(path) as temporary:
         temporary.write_bytes(text.encode())
+        if mode:
+            temporary.chmod(mode)
 
 
 def sha256(path: Path) -> str:

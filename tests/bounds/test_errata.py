@@ -1,23 +1,23 @@
 """The counterexamples of docs/proofs.md, numbered as they are there."""
 
-import itertools
 import math
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from scipy.stats import binom
+from sklearn.dummy import DummyClassifier
 from sklearn.svm import SVC
 
 from calibound import bounds
 from calibound.bounds import margins
-from calibound.calibration.counts import count_categories
+from calibound.calibration.counts import calibration_error, count_categories
 
 
 def test_1_eq_5_is_zero_for_a_predictor_that_is_always_wrong():
     h = np.array([0, 0, 1, 1])
-    printed = [np.sum((h == v) * (h - v)) / np.sum(h == v) for v in (0, 1)]
-    assert printed == [0, 0]
+    # Eq. 5 subtracts the category's own label where the true label belongs.
+    assert count_categories([0] * 4, h, h, groups=1).error.tolist() == [[0, 0]]
     assert count_categories([0] * 4, h, 1 - h, groups=1).error.tolist() == [[-1, 1]]
 
 
@@ -37,7 +37,11 @@ def test_3_a_category_below_psi_is_not_covered():
         bounds.finite(1), epsilon=0.1, gamma=1, psi=0.1, groups=1
     ).samples
     # With a share of 1/N and fair labels, the category often holds one row, which is off by 1/2.
-    assert binom.pmf(1, size, 1 / size) > 0.36
+    rng = np.random.default_rng(0)
+    for share, misses in (1 / size, (0.36, 1)), (0.1, (0, 0.05)):
+        n = rng.binomial(size, share, 2000)
+        gaps = abs(calibration_error(1, n, rng.binomial(n, 0.5)) - 0.5)
+        assert misses[0] <= np.mean(gaps > 0.1) <= misses[1]
 
 
 def test_4_eq_33_misses_a_rare_group():
@@ -49,9 +53,13 @@ def test_4_eq_33_misses_a_rare_group():
 
 
 def test_5_lemma_6_fails_and_theorem_7_holds():
-    signs = np.array(list(itertools.product((-1, 1), repeat=8)))
-    assert np.mean(signs @ [1, 0, 1, 1, 0, 0, 1, 0]) == 0  # the complexity of one predictor
-    gaps, chance = abs(np.arange(101) / 100 - 0.5), binom.pmf(np.arange(101), 100, 0.5)
+    # One predictor has complexity 0. The labeling of all zeros is credited to a constant.
+    fixed = DummyClassifier(strategy="constant", constant=1)
+    assert bounds.random_labels(fixed, np.zeros((8, 1)), draws=2**8).value == pytest.approx(
+        2 / 2**8
+    )
+    positives = np.arange(101)
+    gaps, chance = abs(calibration_error(1, 100, positives) - 0.5), binom.pmf(positives, 100, 0.5)
     assert chance @ gaps == pytest.approx(0.0398, abs=5e-5)
     assert chance @ (gaps > bounds.theorem7(0, 100, 0.05, expected=True)) <= 0.05
 

@@ -13,7 +13,7 @@ from calibound.bounds import margins
 from calibound.bounds.distributions import Gaussian, threshold_gap
 from calibound.bounds.lift import Setting
 from calibound.bounds.observed import Frequencies
-from calibound.calibration.counts import count_categories
+from calibound.calibration.counts import calibration_error, count_categories
 from calibound.calibration.holdout import holdout_samples
 from calibound.calibration.intervals import clopper_pearson
 
@@ -61,6 +61,12 @@ def cp_interval(k, n, delta, K):
     return {"q_low": float(low), "q_high": float(high)}
 
 
+def singleton_gap(m):
+    """The mean distance of one predictor's measured error from its true one, 1/2."""
+    positives = np.arange(m + 1)
+    return binom.pmf(positives, m, 0.5) @ abs(calibration_error(1, m, positives) - 0.5)
+
+
 COMPUTE = {
     "empirical_c": lambda y, prediction, v: count_categories(
         [0] * len(y), prediction, y, groups=1
@@ -104,7 +110,7 @@ COMPUTE = {
         bounds.hard_margin(rho, diameter=D, as_printed=True), **s
     ),
     "perceptron_eps": lambda radius, rho, **s: lifted(bounds.hard_margin(rho, radius=radius), **s),
-    "singleton_gap": lambda m: binom(m, 0.5).expect(lambda k: abs(k / m - 0.5), lb=0, ub=m),
+    "singleton_gap": singleton_gap,
     "ratio_N": lambda d, **s: lifted(bounds.vc(d), "ratio", **s),
     "ratio_eps": ratio_eps,
     "cp_interval": cp_interval,

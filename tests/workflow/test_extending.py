@@ -1,4 +1,4 @@
-"""The architecture page's recipes, followed to the letter."""
+"""The manual's recipes, followed to the letter."""
 
 import re
 import sys
@@ -15,7 +15,7 @@ from calibound.study.report.content import Content
 from calibound.study.results import open_run
 from calibound.study.tightness.own_bounds import bound_files
 
-PAGE = (ROOT / "docs/architecture.md").read_text()
+PAGE = (ROOT / "docs/extending.md").read_text()
 
 
 def test_a_model_and_a_bound_take_a_file_each(workflow):

@@ -91,3 +91,16 @@ def test_code_edited_while_a_job_waits_is_refused(workflow):
     (workflow.folder / "hold").unlink()
     assert "code of puppet changed" in workflow.finish(process, succeeds=False)
     assert len(workflow.shards) == 1
+
+
+def test_a_purge_of_the_arrays_and_of_what_they_were_made_from(workflow, undisturbed):
+    workflow.configure(repeats=1)
+    workflow.run()
+    first, work = workflow.shards, workflow.folder / "results/work"
+    for pattern in "datasets/*/*.npz", "raw/*", "tasks/*", "study/*":
+        for path in work.glob(pattern):
+            path.unlink()
+    workflow.configure(repeats=2)
+    workflow.run()
+    assert workflow.errors == undisturbed
+    assert first.items() < workflow.shards.items()

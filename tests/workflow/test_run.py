@@ -94,6 +94,48 @@ def test_an_edit_repeats_only_what_it_can_change(workflow, tmp_path):
     plan = planned_after_editing("models/_kernels/smo.py")
     assert "Training compas_sex.rbf_svm" in plan
     assert "Training compas_sex.linear_svm" not in plan
+    assert "trained anew: compas_sex.rbf_svm." in plan
+
+
+def test_outputs_of_an_earlier_configuration_are_named(workflow):
+    assert "earlier run" not in workflow.run(target="results/figures/figure2.png")
+    experiment = {"sizes": [20, 80], "window": None, "figure": "renamed"}
+    workflow.configure(definitions={"experiments": {"compas_sex": experiment}})
+    output = workflow.run(target="results/figures/renamed.png")
+    assert "from these tables: figures/figure2.pdf, figures/figure2.png.\n" in output
+    assert "earlier configuration, and stay: figure2." in output
+
+
+@pytest.mark.parametrize("through_calibound", [False, True])
+def test_repeated_options_are_merged(workflow, through_calibound):
+    if through_calibound:
+        workflow.use_calibound()
+    (workflow.folder / "more.yaml").write_text("seed: 4\nrepeats: 7")
+    more = "--configfile", "more.yaml", "--config", "grid=full", "-C", "repeats=3"
+    assert "adult" not in workflow.run("--dry-run", *more)
+    [study] = workflow.folder.glob("results/work/study/*.json")
+    config = json.loads(study.read_text())["config"]
+    assert [config[key] for key in ("seed", "grid", "repeats")] == [4, "full", 3]
+
+
+def test_a_target_may_follow_a_list_of_files_or_settings(workflow):
+    workflow.use_calibound()
+    lists = "--configfile", "study.yaml", "results/provenance.json", "--config", "seed=1", "claims"
+    plan = workflow.run("--dry-run", *lists, target=None)
+    assert "Testing the paper's claims" in plan
+    assert "Drawing" not in plan
+
+
+def test_a_table_too_wide_for_a_command_line(workflow):
+    names = [f"answer {number} {'of a long questionnaire ' * 3}here" for number in range(2500)]
+    table = pd.DataFrame(np.random.default_rng(0).integers(9, size=(40, 2500)), columns=names)
+    table.assign(y=[0, 1] * 20, g=["a"] * 20 + ["b"] * 20).to_csv(workflow.folder / "wide.csv")
+    wide = {"path": "wide.csv", "label": "y", "attributes": ["g"], "numeric": names}
+    experiment = {"dataset": "wide", "attribute": "g", "groups": ["a", "b"], "sizes": [10]}
+    definitions = {"datasets": {"wide": wide}, "experiments": {"wide": experiment}}
+    workflow.configure(experiments=["wide"], models=["rbf_svm"], definitions=definitions)
+    workflow.run()
+    assert pd.read_csv(workflow.folder / ERRORS)["n"].sum() == 2 * 20
 
 
 def test_a_mistake_stops_the_run_with_one_message(workflow):
@@ -109,21 +151,6 @@ def test_a_mistake_stops_the_run_with_one_message(workflow):
 def test_a_missing_raw_file_is_named_on_the_terminal(workflow, tmp_path):
     workflow.environment["CALIBOUND_DATA"] = str(tmp_path)
     assert f"put it at {tmp_path}/compas-scores-two-years.csv" in workflow.run(succeeds=False)
-
-
-def test_as_a_module_of_another_workflow(workflow, undisturbed):
-    (workflow.folder / "Snakefile").write_text(f"""
-module study:
-    snakefile: {str(ROOT / "workflow/Snakefile")!r}
-    config: config
-    prefix: "inner"
-
-use rule * from study as study_*
-""")
-    workflow.command = [sys.executable, "-m", "snakemake"]
-    workflow.run(target="inner/results/figures/figure2.pdf")
-    assert (workflow.folder / "inner" / ERRORS).read_bytes() == undisturbed
-    assert "inner/results/report.pdf" in workflow.run("--dry-run", target="study_all")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 # CelebA: fetch, check, embed in shards, and assemble the array that training jobs share.
 
+from dataclasses import astuple
+
 from calibound.data.celeba import official
-from calibound.data.celeba.layouts import Layout, find_layout
-from calibound.data.celeba.shards import job_rows
+from calibound.data.celeba.layouts import find_layout
+from calibound.data.celeba.shards import discard_receipts_of_lost_shards, job_rows
 from calibound.data.celeba.source import DOWNLOAD, weights_identity
 from calibound.data.celeba.weights import locate_weights
 from calibound.study.jobs.forecast import embedding_seconds, forecast
@@ -10,9 +12,10 @@ from calibound.study.jobs.forecast import embedding_seconds, forecast
 # Paths hold a fingerprint of all that decides their content. Parameters take `input`, which keeps
 # Snakemake from tracking them, so moving the images or changing `device` repeats nothing.
 EMBEDDING = CONFIG.embedding
-CELEBA_RAW = Path(WORK, "raw/celeba")
+CELEBA_RAW = [f"{WORK}/raw/celeba/{file.name}" for file in (official.ARCHIVE, official.TABLE)]
 CELEBA_WORK = f"{WORK}/celeba/{STUDY.datasets['celeba'].identity}"
-CELEBA_SHARDS = f"{WORK}/celeba/shards"
+CELEBA_SHARDS = on_disk(f"{WORK}/celeba/shards")
+CELEBA_DATASET = dataset_files(STUDY.folder_of("celeba"))
 CELEBA_JOBS = {
     f"{CELEBA_WORK}/embedded/{rows.start}-{rows.stop}.json": len(rows)
     for rows in job_rows(STUDY.datasets["celeba"].rows, EMBEDDING.images_per_job)
@@ -20,14 +23,22 @@ CELEBA_JOBS = {
 CELEBA_WEIGHTS = weights_identity(
     EMBEDDING.backbone, locate_weights(EMBEDDING.backbone, EMBEDDING.weights)
 )
-CELEBA_DOWNLOADED = Layout(CELEBA_RAW / official.ARCHIVE.name, CELEBA_RAW / official.TABLE.name)
-CELEBA_FILES = CELEBA_DOWNLOADED if CONFIG.celeba == DOWNLOAD else find_layout(Path(CONFIG.celeba))
+if CONFIG.celeba == DOWNLOAD:
+    CELEBA_DOWNLOADS, (CELEBA_IMAGES, CELEBA_TABLE) = ancient(CELEBA_RAW), map(on_disk, CELEBA_RAW)
+else:
+    CELEBA_DOWNLOADS, (CELEBA_IMAGES, CELEBA_TABLE) = [], astuple(find_layout(Path(CONFIG.celeba)))
 CELEBA_GPU = {"gpu": 1} if CONFIG.gpu and CONFIG.device in ("auto", "cuda") else {}
 # Three times what one core takes without bfloat16.
 CELEBA_MINUTES = 10 + round(embedding_seconds(EMBEDDING.backbone, max(CELEBA_JOBS.values())) / 20)
 
+CELEBA_RECEIPTS = {on_disk(path): images for path, images in CELEBA_JOBS.items()}
+
+if not workflow.remote_exec and PURGED.intersection(CELEBA_DATASET):
+    discard_receipts_of_lost_shards(CELEBA_RECEIPTS, CELEBA_SHARDS)
 if not workflow.remote_exec and CONFIG.device in ("auto", "cpu"):
-    CELEBA_FORECAST = forecast(STUDY, CELEBA_JOBS, Path(WORK), workflow.resource_settings.cores)
+    CELEBA_FORECAST = forecast(
+        STUDY, CELEBA_RECEIPTS, on_disk(WORK), workflow.resource_settings.cores
+    )
     if CELEBA_FORECAST:
         say(CELEBA_FORECAST)
 
@@ -35,8 +46,7 @@ if not workflow.remote_exec and CONFIG.device in ("auto", "cpu"):
 rule celeba_download:
     """Print CelebA's terms, then fetch and verify it. An interrupted download resumes."""
     output:
-        # The table comes first and is not listed, or a failure afterwards would delete it.
-        archive=CELEBA_DOWNLOADED.images,
+        file=CELEBA_RAW[0],
     log:
         f"{WORK}/logs/celeba/download.log",
     localrule: True
@@ -49,12 +59,25 @@ rule celeba_download:
     params:
         calibound=command,
         options=download_options,
-        folder=subpath(output.archive, parent=True),
+        folder=subpath(output.file, parent=True),
+        which="--images-only",
     message:
         "Fetching CelebA"
     shell:
-        "{params.calibound} step celeba download {params.options:q} --output {params.folder:q}"
-        " 2>&1 | tee {log:q} >&2"
+        "{params.calibound} step celeba download {params.options:q} {params.which}"
+        " --output {params.folder:q} 2>&1 | tee {log:q} >&2"
+
+
+# A job of its own, or Google Drive's refusal of the table would delete the images.
+use rule celeba_download as celeba_download_table with:
+    input:
+        archive=ancient(CELEBA_RAW[0]),
+    output:
+        file=CELEBA_RAW[1],
+    log:
+        f"{WORK}/logs/celeba/download-table.log",
+    params:
+        which="",
 
 
 rule celeba_weights:
@@ -84,7 +107,7 @@ rule celeba_weights:
 rule celeba_check:
     """Decode every image, so that a corrupt one is named before any is embedded."""
     input:
-        archive=ancient(rules.celeba_download.output) if CONFIG.celeba == DOWNLOAD else [],
+        downloads=CELEBA_DOWNLOADS,
     output:
         checked=f"{CELEBA_WORK}/checked.json",
     log:
@@ -97,8 +120,8 @@ rule celeba_check:
         runtime=growing(60),
     params:
         calibound=command,
-        images=lambda wildcards, input: CELEBA_FILES.images,
-        table=lambda wildcards, input: CELEBA_FILES.table,
+        images=lambda wildcards, input: CELEBA_IMAGES,
+        table=lambda wildcards, input: CELEBA_TABLE,
     message:
         "Checking CelebA's images"
     shell:
@@ -112,6 +135,7 @@ rule celeba_embed:
     input:
         weights=ancient(rules.celeba_weights.output.weights),
         checked=ancient(rules.celeba_check.output.checked),
+        downloads=CELEBA_DOWNLOADS[:1],
     output:
         receipt=f"{CELEBA_WORK}/embedded/{{start}}-{{stop}}.json",
     log:
@@ -131,7 +155,7 @@ rule celeba_embed:
         runtime=growing(CELEBA_MINUTES),
     params:
         calibound=command,
-        images=lambda wildcards, input: CELEBA_FILES.images,
+        images=lambda wildcards, input: CELEBA_IMAGES,
         device=lambda wildcards, input: CONFIG.device,
         precision=EMBEDDING.precision,
         shards=CELEBA_SHARDS,
@@ -149,8 +173,9 @@ rule celeba_assemble:
     input:
         checked=ancient(rules.celeba_check.output.checked),
         receipts=list(CELEBA_JOBS),
+        downloads=CELEBA_DOWNLOADS[1:],
     output:
-        index=dataset_index("celeba"),
+        CELEBA_DATASET,
     log:
         f"{WORK}/logs/celeba/assemble.log",
     localrule: True
@@ -162,9 +187,9 @@ rule celeba_assemble:
         runtime=growing(30),
     params:
         calibound=command,
-        table=lambda wildcards, input: CELEBA_FILES.table,
+        table=lambda wildcards, input: CELEBA_TABLE,
         shards=CELEBA_SHARDS,
-        folder=subpath(output.index, parent=True),
+        folder=lambda wildcards, output: Path(output[0]).parent,
     message:
         "Assembling CelebA's embeddings"
     shell:

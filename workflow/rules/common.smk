@@ -11,37 +11,67 @@ ROOT = Path(str(workflow.current_basedir.get_path_or_uri(secret_free=True))).par
 if (ROOT / "src/calibound").is_dir():
     sys.path.insert(0, str(ROOT / "src"))
 
-import calibound
+try:
+    import calibound
+except ModuleNotFoundError:
+    sys.exit(
+        "Error: this workflow needs its library. Install the same release of calibound with pip."
+    )
+from snakemake.cli import parse_config
+from snakemake.utils import update_config
+
 from calibound.code import source_files
 from calibound.data.catalog import RAW_FILES, TABLES
+from calibound.progress import say
 from calibound.study.design import design_study
-from calibound.study.loading import load_config
-from calibound.study.jobs.messages import closing, opening
-from calibound.study.jobs.submission import hand_to_jobs, handed_study, job_needs, job_priority
+from calibound.study.jobs import submission
+from calibound.study.jobs.arguments import gather
+from calibound.study.jobs.messages import closing, notices, opening
+from calibound.study.jobs.submission import job_needs, job_priority
+from calibound.study.loading import load_config, read_settings
+
+# A path under WORK holds a fingerprint of all that decides its content, code included.
+WORK = "results/work"
+PATHS = workflow.modifier.path_modifier
 
 
-def say(message):
-    print(message, file=sys.stderr)
+def on_disk(path):
+    """Give a path as it is outside `input` and `output`, where a module's prefix is not added."""
+    return Path(PATHS.replace_prefix(str(path)))
+
+
+def merge_repeated_options():
+    """Restore what Snakemake drops when --configfile or --config is given twice; list the files."""
+    given = gather(sys.argv[1:])[0] if "snakemake" in sys.argv[0] else {}
+    files = [Path(workflow.workdir_init, name) for name in given.get("--configfile", [])]
+    entries, kept = given.get("--config", []), workflow.config_settings
+    if len(files) > len(kept.configfiles) or len(entries) > len(kept.config_args or []):
+        for layer in *map(read_settings, files), parse_config(entries):
+            update_config(workflow.modifier_stack[0].globals["config"], layer)
+    return files
 
 
 def current_study():
     """Check the configuration. A cluster job takes the study as it was submitted instead."""
     slot = len(workflow.rules)  # tells two uses as a module apart
-    if workflow.remote_exec and (study := handed_study(slot)):
+    if workflow.remote_exec and (study := submission.handed_study(slot)):
         return study
-    folders = [Path.cwd(), Path(workflow.workdir_init)]
-    folders += [Path(file).parent for file in workflow.configfiles]
     try:
+        files = [*merge_repeated_options(), *workflow.configfiles]
+        folders = [Path.cwd(), Path(workflow.workdir_init), *(Path(f).parent for f in files)]
         settings = load_config(config, folders=folders)
         if settings.celeba and not USES_CONDA:
             from calibound.data.celeba.source import require_extra
 
             require_extra()
         study = design_study(settings)
+        submission.hand_to_jobs(study, slot, on_disk(WORK))
+        submission.keep_slurm_conf(Path(".snakemake/calibound-slurm").absolute())
     except (calibound.InputError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(2)
-    hand_to_jobs(study, slot)
+    for notice in notices(study, on_disk(WORK)):
+        say(notice)
     return study
 
 
@@ -55,18 +85,26 @@ def command(wildcards, input):
     return shlex.join(["python" if USES_CONDA else sys.executable, "-P", str(launcher)])
 
 
+def dataset_files(folder):
+    """List what a prepared dataset consists of, with its index first."""
+    embedded = folder.rpartition("-")[0] == "celeba"
+    names = ["features.npy", "embedding.json"] if embedded else ["features.npz"]
+    return [f"{WORK}/datasets/{folder}/{name}" for name in ["dataset.json", "labels.npz", *names]]
+
+
 USES_CONDA = any(way.name == "CONDA" for way in workflow.deployment_settings.deployment_method)
 STUDY = current_study()
 CONFIG = STUDY.config
+config.update({"custom": {}} | CONFIG.model_dump(mode="json"))
 TASKS = {task.key: task for task in STUDY.tasks}
 FIGURES = {CONFIG.figure_of(name): name for name in CONFIG.selected()}
 
-# A path under WORK holds a fingerprint of all that decides its content, code included.
-WORK = "results/work"
-STUDY_FILE = f"{WORK}/study/{STUDY.key}.json"
+STUDY_FILE = ancient(f"{WORK}/study/{STUDY.key}.json")  # its name changes with the results
 ERRORS = "results/tables/errors.csv"
 FITS = "results/tables/fits.csv"
 PROVENANCE = "results/provenance.json"
+DATASETS = [path for name in STUDY.datasets for path in dataset_files(STUDY.folder_of(name))]
+PURGED = {path for path in DATASETS if not on_disk(path).exists()}
 TARGETS = [ERRORS, FITS, PROVENANCE]  # each rule file adds its own
 TRAINING_ENVIRONMENT = f"../../envs/{'celeba' if 'celeba' in STUDY.datasets else 'calibound'}.yaml"
 
@@ -99,23 +137,15 @@ def growing(amount):
     return lambda wildcards, attempt: amount * 2 ** (attempt - 1)
 
 
-def dataset_index(name):
-    return f"{WORK}/datasets/{STUDY.folder_of(name)}/dataset.json"
-
-
-def task_file(task):
-    return f"{WORK}/tasks/{task.key}.json"
-
-
 def raw_files(wildcards):
     table = TABLES.get(wildcards.name)
     return [f"{WORK}/raw/{file.name}" for file in table.files] if table else []
 
 
-def own_table(wildcards, input):
-    """Untracked like `command`, so that moving a table retrains nothing."""
+def own_table(wildcards):
+    """Give a user's table, after the study that says how to read it."""
     table = CONFIG.definitions.datasets.get(wildcards.name)
-    return ["--table", table.model_dump_json()] if table else []
+    return [STUDY_FILE, ancient(table.path)] if table else []
 
 
 def download_options(wildcards, input):
@@ -125,8 +155,22 @@ def download_options(wildcards, input):
 
 
 def all_shards():
-    root = Path(WORK, "shards")
-    return [path.as_posix() for task in STUDY.tasks for path in STUDY.shards(root, task)]
+    root = on_disk(f"{WORK}/shards")
+    paths = (path for task in STUDY.tasks for path in STUDY.shards(root, task))
+    return [f"{WORK}/shards/{path.relative_to(root).as_posix()}" for path in paths]
+
+
+def training_data(wildcards):
+    """List a shard's dataset, unless that was purged and the shard is finished.
+
+    Rebuilding the dataset would train such a shard again. Given an input that nothing can make,
+    Snakemake takes the shard as it is.
+    """
+    files = dataset_files(wildcards.dataset)
+    shard = f"{WORK}/shards/{wildcards.dataset}/{wildcards.task}/{wildcards.first}-{wildcards.last}"
+    if PURGED.intersection(files) and on_disk(f"{shard}.json").exists():
+        return [f"{shard}.is-finished"]
+    return ancient(files)
 
 
 def shard_needs(resource):

@@ -29,8 +29,9 @@ rule prepare:
     """Encode a table's features, labels and groups."""
     input:
         raw=raw_files,
+        own=own_table,
     output:
-        index=f"{WORK}/datasets/{{name}}-{{identity}}/dataset.json",
+        dataset_files("{name}-{identity}"),
     log:
         f"{WORK}/logs/prepare/{{name}}-{{identity}}.log",
     wildcard_constraints:
@@ -45,8 +46,9 @@ rule prepare:
         runtime=growing(10),
     params:
         calibound=command,
-        table=own_table,
+        index=lambda wildcards, output: output[0],
+        study=lambda wildcards, input: [f"--study={path}" for path in input.own[:1]],
     message:
         "Preparing {wildcards.name}"
     shell:
-        "{params.calibound} step prepare {output.index:q} {input.raw:q} {params.table:q} 2> {log:q}"
+        "{params.calibound} step prepare {params.index:q} {input.raw:q} {params.study:q} 2> {log:q}"

@@ -13,7 +13,7 @@ rule probe:
         study=STUDY_FILE,
         errors=ERRORS,
         provenance=PROVENANCE,
-        datasets=[ancient(dataset_index(name)) for name in STUDY.datasets],
+        datasets=ancient(DATASETS),
         code=code("study.tightness.bound_table", "study.tightness.random_labels"),
         own_bounds=bound_files(CONFIG),
     output:

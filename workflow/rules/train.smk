@@ -1,59 +1,12 @@
 # Training, fanned out in shards of splits and gathered into tables.
 
 
-rule specify_task:
-    """Write down a task, so that its jobs never read the configuration."""
-    output:
-        task=f"{WORK}/tasks/{{task}}.json",
-    log:
-        f"{WORK}/logs/specify/{{task}}.log",
-    wildcard_constraints:
-        task=one_of(TASKS),
-    localrule: True
-    conda:
-        "../../envs/calibound.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(200),
-        runtime=growing(5),
-    params:
-        calibound=command,
-        # The name is a fingerprint of the content, so taking `input` to go untracked is safe.
-        content=lambda wildcards, input: TASKS[wildcards.task].to_json(),
-    message:
-        "Specifying {wildcards.task}"
-    shell:
-        "{params.calibound} step record {output.task:q} {params.content:q} 2> {log:q}"
-
-
-rule specify_study:
-    """Write down the study, for the steps that follow training."""
-    output:
-        study=STUDY_FILE,
-    log:
-        f"{WORK}/logs/specify/study.log",
-    localrule: True
-    conda:
-        "../../envs/calibound.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(200),
-        runtime=growing(5),
-    params:
-        calibound=command,
-        content=lambda wildcards, input: STUDY.public.model_dump_json(),
-    message:
-        "Specifying the study"
-    shell:
-        "{params.calibound} step record {output.study:q} {params.content:q} 2> {log:q}"
-
-
 rule train:
     """Fit one model on a range of splits, and count its test categories."""
     input:
         # Both are named by their content, so their dates mean nothing.
         task=ancient(f"{WORK}/tasks/{{task}}.json"),
-        dataset=ancient(f"{WORK}/datasets/{{dataset}}/dataset.json"),
+        dataset=training_data,
     output:
         shard=f"{WORK}/shards/{{dataset}}/{{task}}/{{first}}-{{last}}.json",
     log:
@@ -73,10 +26,11 @@ rule train:
         runtime=shard_needs("runtime"),
     params:
         calibound=command,
+        dataset=lambda wildcards, input: input.dataset[0],
     message:
         "Training {wildcards.task}, splits {wildcards.first} to {wildcards.last}"
     shell:
-        "{params.calibound} step train {input.task:q} {input.dataset:q} {output.shard:q}"
+        "{params.calibound} step train {input.task:q} {params.dataset:q} {output.shard:q}"
         " --threads {threads} 2> {log:q}"
 
 
@@ -97,6 +51,7 @@ rule aggregate:
     input:
         study=STUDY_FILE,
         shards=[] if workflow.remote_exec else all_shards(),
+        embedding=ancient([path for path in DATASETS if path.endswith("embedding.json")]),
         code=code("study.training.aggregate"),
         records=records_began(),
     output:

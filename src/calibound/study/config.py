@@ -125,6 +125,10 @@ class Model(Section):
         "the table and figure `bounds`.",
     )
 
+    def estimator_on(self, kind: str) -> str:
+        """Name the class that is trained on a dataset of this kind."""
+        return (kind == "embedding" and self.embedding_estimator) or self.estimator
+
 
 class Definitions(Section):
     """What `experiments` and `models` can select."""
@@ -179,6 +183,11 @@ class Config(Section):
     )
     definitions: Definitions = Field(
         default=Definitions(), description="Experiments, models and tables, added to the paper's."
+    )
+    custom: dict[str, Any] = Field(
+        default={},
+        exclude_if=lambda custom: not custom,
+        description="Keys for rules of your own. calibound does not read them.",
     )
 
     @model_validator(mode="after")

@@ -57,7 +57,10 @@ class Study(BaseModel, frozen=True):
     @cached_property
     def public(self) -> "Study":
         """The same study without local paths, which say who ran it and change no result."""
-        settings = _without_paths(self.config.model_dump(mode="json")) | {"data": None}
+        settings = _without_paths(self.config.model_dump(mode="json")) | {
+            "data": None,
+            "custom": {},
+        }
         if self.config.celeba not in (None, "download"):
             settings["celeba"] = "FOLDER"
         return Study(config=Config(**settings), datasets=self.datasets, tasks=self.tasks)
@@ -149,12 +152,10 @@ def _tasks(config: Config, name: str, dataset: Description) -> list[Task]:
     tasks = []
     for model in config.models_of(name):
         defined = config.definitions.models[model]
-        estimator, parameters = defined.estimator, defined.parameters
-        if dataset.kind == "embedding" and defined.embedding_estimator:
-            estimator = defined.embedding_estimator
-            if defined.accelerated:
-                hardware = {"device": config.device, "precision": config.embedding.precision}
-                parameters = hardware | parameters
+        estimator, parameters = defined.estimator_on(dataset.kind), defined.parameters
+        if dataset.kind == "embedding" and defined.embedding_estimator and defined.accelerated:
+            hardware = {"device": config.device, "precision": config.embedding.precision}
+            parameters = hardware | parameters
         if defined.parameters or not traits_of(estimator):
             _check_estimator(estimator, parameters)
         own_bounds(config, model)

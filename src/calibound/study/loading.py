@@ -54,7 +54,8 @@ def _explain(fault: Mapping[str, Any]) -> str:
     place = fault["loc"]
     key = ".".join(str(part) for part in place if part != "[key]")
     if fault["type"] == "extra_forbidden":
-        return f"Unknown configuration key {key!r}. {suggest(place[-1], _keys_at(place[:-1]))}"
+        own = " Keys of your own go under 'custom'." * (len(place) == 1)
+        return f"Unknown configuration key {key!r}. {suggest(place[-1], _keys_at(place[:-1]))}{own}"
     if fault["type"] == "missing":
         return f"The configuration lacks {key!r}."
     if fault["type"] == "value_error":

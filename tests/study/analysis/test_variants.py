@@ -95,3 +95,10 @@ def test_cells_outside_the_window_change_nothing(tables, cli, tmp_path):
     provenance.write_text(provenance.read_text().replace(*counts))
     assert cli("step", "report", "claims", provenance, folder).code == 0
     assert (folder / "claims.csv").read_text() == before
+
+
+def test_another_estimator_of_embeddings_settles_nothing_on_celeba(tables):
+    models = {"relu_net": {"embedding_estimator": "sklearn.svm.SVC"}}
+    settings = {"experiments": ["celeba_sex"], "definitions": {"models": models}}
+    claims, _ = tables(datasets={"celeba": CELEBA}, **settings)
+    assert "network was redefined" in claims.loc[11, "note"]

@@ -78,6 +78,7 @@ def test_an_experiment_is_found_by_its_definition_in_any_stored_run(cli, run, re
     folder = run(scaled, experiments=["compas_sex_standardized"])
     refused = cli("verify", folder)
     assert (refused.code, "--reference" in refused.err) == (2, True)
+    assert "The nearest, compas_sex, differs in standardize." in refused.err
     write_run(reference / "standardized", scaled, experiments=["compas_sex_standardized"])
     assert "pass" in cli("verify", folder).out
 
@@ -95,3 +96,11 @@ def test_a_subset_is_compared_only_under_the_same_weights(cli, tmp_path, referen
 def test_a_folder_without_a_run_is_bad_input(cli, tmp_path):
     outcome = cli("verify", tmp_path)
     assert (outcome.code, "no finished run" in outcome.err) == (2, True)
+
+
+def test_every_key_that_keeps_two_runs_apart_is_named(cli, run):
+    changed = {"compas_sex": {"sizes": [640, 1280], "groups": ["Female", "Male"], "window": None}}
+    assert (
+        "differs in groups, window and sizes."
+        in cli("verify", run(definitions={"experiments": changed})).err
+    )

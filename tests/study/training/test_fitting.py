@@ -3,10 +3,13 @@ import warnings
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
 
 from calibound import InputError
 from calibound.data.dataset import Dataset
+from calibound.study.training import estimators
 from calibound.study.training import fitting as training
 from calibound.study.training.estimators import fit_targets
 from calibound.study.training.fitting import feature_reader, task_splits, train
@@ -82,3 +85,54 @@ def test_an_interrupt_that_scikit_learn_swallows_is_raised_again(monkeypatch):
 def test_a_regressor_is_refused():
     with pytest.raises(InputError, match="Use a classifier"):
         list(train(task(estimator="sklearn.linear_model.Ridge"), DATASET, range(1)))
+
+
+SHARED = [("forest", RandomForestClassifier(3))]
+
+
+class Forest(Pipeline):
+    def __init__(self, steps=SHARED):
+        super().__init__(steps)
+
+
+class HiddenForest:
+    def fit(self, X, y):
+        self.forest = RandomForestClassifier(3).fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.forest.predict(X)
+
+
+@pytest.mark.parametrize("kind", [Forest, HiddenForest])
+def test_a_nested_estimator_follows_the_splits_seed(monkeypatch, kind):
+    monkeypatch.setattr(estimators, "find_class", lambda path: kind)
+
+    def predictions(seed):
+        [fit] = fit_targets("nested", {}, seed, X[:100], [Y[:100]])
+        return fit.predict(X).tolist()
+
+    first, other, again = map(predictions, (1, 2, 1))
+    assert first == again != other
+    assert SHARED[0][1].random_state is None
+
+
+def test_a_nested_seed_that_the_user_set_is_kept(monkeypatch):
+    monkeypatch.setattr(estimators, "find_class", lambda path: Forest)
+    steps = [("own", RandomForestClassifier(random_state=7)), ("a", SHARED[0][1])]
+    built = estimators.build_estimator("nested", {"steps": steps}, seed=40)
+    assert [step.random_state for _, step in built.steps] == [7, 41]
+
+
+def test_an_edit_to_a_file_that_a_users_model_imports_changes_its_code(tmp_path, monkeypatch):
+    (tmp_path / "own_package").mkdir()
+    for name, text in {
+        "__init__": "",
+        "helper": "",
+        "model": "from . import helper\nclass Model:\n    fit = predict = None",
+    }.items():
+        (tmp_path / f"own_package/{name}.py").write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    before = training.training_code("own_package.model.Model")
+    (tmp_path / "own_package/helper.py").write_text("EDITED = True")
+    assert training.training_code("own_package.model:Model") != before

@@ -24,13 +24,18 @@ def main(
     For example: -d DIR, --cores N (default: all), --config repeats=2, --configfile FILE,
     --profile slurm, --dry-run.
     """
+    from calibound.study.jobs.arguments import gather
     from calibound.study.loading import read_settings
 
     # Typer would drop the "--" that ends a list of values.
-    arguments = _with_bundled_profile([word for word in sys.argv[2:] if word != "--resume"])
-    for option, name in pairwise(arguments):
-        if option in ("--configfile", "--configfiles"):
-            read_settings(Path(name))  # Snakemake would answer a bad file with a traceback
+    lists, rest = gather([word for word in sys.argv[2:] if word != "--resume"])
+    for name in lists.get("--configfile", []):
+        read_settings(Path(name))  # Snakemake would answer a bad file with a traceback
+    arguments = [
+        _profile(word) if before == "--profile" else word for before, word in pairwise(["", *rest])
+    ]
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    arguments[end:end] = [word for option, values in lists.items() for word in (option, *values)]
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(bundled("workflow/Snakefile"))]
     if not any(word.startswith(("--profile", "--executor")) for word in arguments):
         command.append("--cores=all")  # one that the user gives comes later, and so wins
@@ -39,21 +44,9 @@ def main(
     os.execv(sys.executable, [*command, *arguments])
 
 
-def _with_bundled_profile(arguments: list[str]) -> list[str]:
-    """Let `--profile slurm` mean the bundled profile, since an installed one has no handy path."""
-    names = ("slurm", "workflow/profiles/slurm")
-    return [
-        str(bundled("workflow/profiles/slurm"))
-        if before == "--profile" and argument in names and not _own_profile(argument)
-        else argument
-        for before, argument in pairwise(["", *arguments])
-    ]
+def _profile(name: str) -> str:
+    """Let `slurm` mean the bundled profile, unless the user has one of that name."""
+    from snakemake.cli import get_profile_dir
 
-
-def _own_profile(name: str) -> bool:
-    """Say whether Snakemake would find a profile of the user's own under this name."""
-    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    return any(
-        (place / name).is_dir()
-        for place in (Path(), home / "snakemake", Path("/etc/xdg/snakemake"))
-    )
+    ours = name in ("slurm", "workflow/profiles/slurm") and not get_profile_dir(name)
+    return str(bundled("workflow/profiles/slurm")) if ours else name

@@ -39,8 +39,9 @@ def main(
     agreements = verify(run, references)
     if all(agreement.status == SKIPPED for agreement in agreements.values()):
         raise InputError(
-            f"The reference has none of the experiments and models in {results}. "
-            "To compare two runs of your own, name the other with --reference."
+            f"The reference has none of the experiments and models in {results}.\n"
+            + "".join(f"  {name}: {found.reason}\n" for name, found in agreements.items())
+            + "To compare two runs of your own, name the other with --reference."
         )
     rows: list[dict[str, Any]] = []
     failures = []

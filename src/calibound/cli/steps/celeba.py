@@ -30,11 +30,12 @@ def download(
         list[str] | None, typer.Option(help="local, publisher or mirror; repeat it, in order.")
     ] = None,
     data: Annotated[Path | None, typer.Option(help="The folder that `local` means.")] = None,
+    images_only: Annotated[bool, typer.Option("--images-only", help="Skip the table.")] = False,
 ) -> None:
     """Print CelebA's terms, and fetch its images and attributes into a folder."""
     from calibound.data.celeba.download import download_celeba
 
-    download_celeba(output, source or ["local", "publisher", "mirror"], data)
+    download_celeba(output, source or ["local", "publisher", "mirror"], data, table=not images_only)
 
 
 @app.command()

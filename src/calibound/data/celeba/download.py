@@ -9,10 +9,12 @@ from calibound.files import sha256
 from calibound.progress import say
 
 
-def download_celeba(folder: Path, sources: Sequence[str], data: Path | None = None) -> None:
+def download_celeba(
+    folder: Path, sources: Sequence[str], data: Path | None = None, *, table: bool = True
+) -> None:
     """Print the terms, and put the official files into `folder`."""
     say(official.TERMS)
-    for file in official.ARCHIVE, official.TABLE:  # the table, which has no mirror, comes last
+    for file in [official.ARCHIVE] + [official.TABLE] * table:  # only the first has a mirror
         fetch(file, folder, sources, data)
 
 

@@ -5,9 +5,10 @@ layout, with other attributes or in jobs of another size, finds its shards alrea
 """
 
 import hashlib
+import json
 import math
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,3 +53,11 @@ def read_shard(path: Path) -> EmbeddingShard | None:
             return EmbeddingShard(stored["features"], str(stored["device"]))
     except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
         return None
+
+
+def discard_receipts_of_lost_shards(receipts: Iterable[Path], shards: Path) -> None:
+    """Remove the receipts that list a shard which is gone, so that their jobs run again."""
+    for receipt in filter(Path.exists, receipts):
+        listed = json.loads(receipt.read_bytes())["shards"]
+        if not all((shards / shard["file"]).exists() for shard in listed):
+            receipt.unlink()

@@ -24,13 +24,19 @@ def stored_digest() -> str:
     return fingerprint([sha256(path) for path in _provenances()])
 
 
+def differing_keys(first: Experiment, second: Experiment) -> list[str]:
+    """Name the keys that make two experiments draw or plot other splits."""
+    ordered = "dataset", "attribute", "groups", "window"
+    return [key for key in ordered if getattr(first, key) != getattr(second, key)] + [
+        key
+        for key in ("sizes", "targets")
+        if set(getattr(first, key) or ()) != set(getattr(second, key) or ())
+    ]
+
+
 def same_splits(first: Experiment, second: Experiment) -> bool:
     """Say whether two experiments draw and plot the same splits, whatever they are called."""
-    keys = [
-        (e.dataset, e.attribute, e.groups, sorted(e.sizes), e.window, sorted(e.targets or []))
-        for e in (first, second)
-    ]
-    return keys[0] == keys[1]
+    return not differing_keys(first, second)
 
 
 def panels_of(run: Run, experiment: str) -> dict[str, Panel]:

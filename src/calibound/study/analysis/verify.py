@@ -9,9 +9,9 @@ from scipy.special import stdtrit
 
 from calibound.study.analysis.dispersion import Panel
 from calibound.study.analysis.jackknife import MIN_REPEATS, Estimate, Floats, divide, mean_present
-from calibound.study.analysis.reference import panels_of, same_splits
+from calibound.study.analysis.reference import differing_keys, panels_of
 from calibound.study.results import Run
-from calibound.text import counted
+from calibound.text import counted, listed
 
 PASS, FAIL, TOO_FEW, SKIPPED = "pass", "fail", "too few repeats", "not compared"
 
@@ -62,16 +62,20 @@ def verify(run: Run, references: Sequence[Run]) -> dict[str, Agreement]:
 
 def _verify(run: Run, name: str, references: Sequence[Run]) -> Agreement:
     ours = run.config.definitions.experiments[name]
+    candidates = []
     for reference in references:
         for stored, theirs in reference.config.selected().items():
-            if (
-                same_splits(ours, theirs)
-                and ours.standardize == theirs.standardize
-                and run.dataset(name).counts == reference.dataset(stored).counts
-                and _stand_in(run, name) == _stand_in(reference, stored)
-            ):
+            same = {
+                "standardize": ours.standardize == theirs.standardize,
+                "the table's rows": run.dataset(name).counts == reference.dataset(stored).counts,
+                "the subset or weights": _stand_in(run, name) == _stand_in(reference, stored),
+            }
+            keys = differing_keys(ours, theirs) + [key for key in same if not same[key]]
+            if not keys:
                 return compare(panels_of(run, name), panels_of(reference, stored), ours.groups)
-    return Agreement(SKIPPED, "The reference has no experiment with its data and splits.")
+            candidates.append((len(keys), stored != name, stored, keys))
+    nearest = [f" The nearest, {c[2]}, differs in {listed(c[3], 9)}." for c in sorted(candidates)]
+    return Agreement(SKIPPED, "".join(["The reference has no such experiment.", *nearest[:1]]))
 
 
 def _stand_in(run: Run, name: str) -> list[str] | None:

@@ -1,10 +1,12 @@
 """What jobs are given: the study as it was submitted, their memory, time and turn."""
 
-import base64
 import math
 import os
-import zlib
+import shlex
+import shutil
+from pathlib import Path
 
+from calibound.files import write_text
 from calibound.models.registry import traits_of
 from calibound.study.design import Study
 from calibound.study.training.tasks import Task
@@ -15,20 +17,34 @@ SECONDS = {"table": 1.5, "embedding": 42.0, "foreign": 20.0}
 MEMORY_MB = {"table": 1000, "embedding": 4000, "foreign": 2000}
 
 
-def hand_to_jobs(study: Study, slot: int) -> None:
-    """Put the study in the environment, which SLURM copies to each job when it is submitted.
+def hand_to_jobs(study: Study, slot: int, work: Path = Path("results/work")) -> None:
+    """Write the study and its tasks under `work`, and tell jobs the study's path.
 
     A job reads the Snakefile again when it starts, perhaps hours later. With this it does not
     depend on what the configuration files say by then.
     """
-    packed = base64.b64encode(zlib.compress(study.model_dump_json().encode()))
-    os.environ[f"CALIBOUND_STUDY_{slot}"] = packed.decode()
+    file = work / "study" / f"{study.key}.json"
+    texts = {work / "tasks" / f"{task.key}.json": task.to_json() for task in study.tasks}
+    for path, text in (texts | {file: study.model_dump_json()}).items():
+        if not path.exists() or path.read_bytes() != text.encode():
+            write_text(path, text)
+    os.environ[f"CALIBOUND_STUDY_FILE_{slot}"] = str(file.absolute())
 
 
 def handed_study(slot: int) -> Study | None:
-    """Take the study that `hand_to_jobs` left, if the executor passed it on."""
-    packed = os.environ.get(f"CALIBOUND_STUDY_{slot}")
-    return Study.model_validate_json(zlib.decompress(base64.b64decode(packed))) if packed else None
+    """Read the study that `hand_to_jobs` wrote, if the executor passed its path on."""
+    path = os.environ.get(f"CALIBOUND_STUDY_FILE_{slot}")
+    return Study.read(Path(path)) if path else None
+
+
+def keep_slurm_conf(folder: Path) -> None:
+    """Put $SLURM_CONF back for SLURM's commands, since Snakemake's plugins remove it."""
+    if settings := os.environ.get("SLURM_CONF"):
+        for name in "sacct", "sacctmgr", "sbatch", "scancel", "scontrol", "sinfo", "squeue", "srun":
+            if (real := shutil.which(name)) and Path(real).parent != folder:
+                command = shlex.join(["exec", "env", f"SLURM_CONF={settings}", real])
+                write_text(folder / name, f'#!/bin/sh\n{command} "$@"\n', mode=0o755)
+        os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
 
 
 def job_needs(study: Study, task: Task, splits: int) -> dict[str, int]:

@@ -1,10 +1,12 @@
 """Classifiers named by import path: finding them, and fitting them all in one way."""
 
 import inspect
+import random
 import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -65,13 +67,18 @@ def find_class(path: str) -> Any:
 
 
 def build_estimator(path: str, parameters: Mapping[str, Any], seed: int = 0) -> Any:
-    """Make an unfitted estimator, seeded unless `parameters` has its own `random_state`."""
+    """Make an unfitted estimator, and seed it and its parts unless they have seeds."""
     kind = find_class(path)
     seeded = {"random_state": seed} if "random_state" in inspect.signature(kind).parameters else {}
     try:
-        return kind(**seeded | dict(parameters))
+        estimator = deepcopy(kind(**seeded | dict(parameters)))  # whose parts may be shared
     except TypeError as error:
         raise InputError(f"Wrong parameters for {path}: {error}.") from error
+    nested = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    unset = sorted(n for n in nested if n.endswith("__random_state") and nested[n] is None)
+    for offset, name in enumerate(unset, 1):
+        estimator.set_params(**{name: (seed + offset) % 2**31})
+    return estimator
 
 
 def fit_targets(
@@ -81,7 +88,7 @@ def fit_targets(
     mixed, first = _mixed(targets), build_estimator(path, parameters, seed)
     if isinstance(first, Classifier):
         return _for_all(targets, map(_own_fit, first.fit_targets(X, mixed) if mixed else []))
-    fits = (_fit_foreign(build_estimator(path, parameters, seed), X, y) for y in mixed)
+    fits = (_fit_foreign(build_estimator(path, parameters, seed), seed, X, y) for y in mixed)
     return _for_all(targets, fits)
 
 
@@ -118,7 +125,10 @@ def _own_fit(model: Classifier) -> Fit:
     return Fit(model, int(model.n_iter_), bool(model.converged_))
 
 
-def _fit_foreign(estimator: Any, X: Matrix, y: NDArray[Any]) -> Fit:
+def _fit_foreign(estimator: Any, seed: int, X: Matrix, y: NDArray[Any]) -> Fit:
+    # A part that is made during `fit`, or hidden from `get_params`, draws from these.
+    random.seed(seed)
+    np.random.seed(seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         estimator.fit(_readable(estimator, X), y)

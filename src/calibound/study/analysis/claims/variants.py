@@ -98,8 +98,12 @@ def _objection(run: Run, name: str, paper: Config) -> str:
         return f"The full {title} was not run, and a subset or stand-in settles nothing."
     if not any(same_splits(experiment, known) for known in paper.definitions.experiments.values()):
         return f"{title} was not run on the paper's splits."
+    kind = run.dataset(name).kind
     for model in (model for model in run.config.models_of(name) if model in MODELS):
         ours, theirs = (config.definitions.models[model] for config in (run.config, paper))
-        if (ours.estimator, ours.parameters) != (theirs.estimator, theirs.parameters):
+        if (ours.estimator_on(kind), ours.parameters) != (
+            theirs.estimator_on(kind),
+            theirs.parameters,
+        ):
             return f"The {MODELS[model]} was redefined."
     return ""
