@@ -12,6 +12,8 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +64,8 @@ def main():
     parser.add_argument("table", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--splits", type=int, default=1, help="a GPU's job has 4")
+    parser.add_argument("--together", type=int, default=1, help="jobs that run at once")
     given = parser.parse_args()
 
     table = read_attributes(given.table)
@@ -75,19 +79,21 @@ def main():
     print(f"{counted}: {len(cells)} cells, the largest {largest}", flush=True)
     write_dataset(table, list(study.tasks[0].targets), dataset)
 
-    for task in study.tasks:
-        number = cells.index(largest)
+    for task in (replace(task, cells=(largest,)) for task in study.tasks):
         specification = given.folder / "tasks" / f"{task.key}.json"
-        shard = given.folder / task.model / f"{number}-{number}.json"
         write_text(specification, task.to_json())
-        job = "step", "train", specification, dataset / INDEX, shard
-        peak = peak_private_megabytes([sys.executable, "-m", "calibound", *job])
-        fits = json.loads(shard.read_bytes())["records"]
+        starts = range(0, given.together * given.splits, given.splits)
+        shards = [given.folder / task.model / f"{n}-{n + given.splits - 1}.json" for n in starts]
+        job = sys.executable, "-m", "calibound", "step", "train", specification, dataset / INDEX
+        started = time.perf_counter()
+        with ThreadPoolExecutor(given.together) as pool:
+            peak = max(pool.map(peak_private_megabytes, ([*job, shard] for shard in shards)))
+        fits = [fit for shard in shards for fit in json.loads(shard.read_bytes())["records"]]
         print(
-            f"{task.model}: {peak:,.0f} MB beyond the shared array, "
-            f"{sum(fit['seconds'] for fit in fits):,.0f} CPU s for {len(fits)} targets, iterations "
-            f"{[fit['iterations'] for fit in fits]}, "
-            f"converged {[fit['converged'] for fit in fits]}",
+            f"{task.model} on {fits[0]['device']} in {fits[0]['arithmetic']}: {peak:,.0f} MB beyond "
+            f"the shared array, {time.perf_counter() - started:,.0f} s for {len(fits)} fits, "
+            f"{sum(fit['seconds'] for fit in fits):,.0f} CPU s, iterations "
+            f"{[fit['iterations'] for fit in fits]}, {sum(f['converged'] for f in fits)} converged",
             flush=True,
         )
 

@@ -43,6 +43,9 @@ _TABLE: list[tuple[str, str, str]] = [
     ("plots.bound_table", "plots.bound_table", "draw_promises=draw_bound_table"),
     ("study.jobs.submission", "_retired", "QUICK"),
     ("study.jobs.forecast", "_retired", "SECONDS_PER_VALUE"),
+    ("study.jobs.submission", "study.jobs.resources", "MEMORY_MB SECONDS job_needs job_priority"),
+    ("study.jobs.forecast", "study.jobs.resources", "GIGA_MACS_PER_SECOND"),
+    ("data.celeba.source", "data.celeba.weights", "weights_identity"),
 ]
 MOVED = {
     f"calibound.{was}.{name.partition('=')[0]}": ".".join(

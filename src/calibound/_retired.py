@@ -11,7 +11,7 @@ from calibound.models.registry import MODELS
 
 TIMEOUT_SECONDS, CHUNK = 60, 2**20
 QUICK = tuple(path.split(".", 2)[2] for path, traits in MODELS.items() if traits.quick)
-SECONDS_PER_VALUE = {p: t.seconds_per_value for p, t in MODELS.items() if t.seconds_per_value}
+SECONDS_PER_VALUE = {p: t.seconds / 2_048_000 for p, t in MODELS.items() if "Dense" in t.name}
 _FLAGS = (
     "bins|case-sensitive|decimal|delta|drop-missing|encoding|intersect|missing-group"
     "|positive-prediction|positive|prediction|score|sheet|threshold|tolerance"

@@ -11,7 +11,10 @@ from calibound.files import fingerprint, sha256
 
 _SOURCE = Path(__file__).resolve().parents[1]
 # No result rests on these.
-_PLUMBING = {"calibound", *(f"calibound.{m}" for m in ("code", "errors", "files", "progress"))}
+_PLUMBING = {
+    "calibound",
+    *(f"calibound.{m}" for m in ("code", "errors", "files", "gpus", "progress")),
+}
 
 
 def _file(module: str, root: Path | None) -> Path | None:

@@ -1,29 +1,70 @@
 """Where torch computes, and in which precision."""
 
 import platform
+import warnings
+from contextlib import suppress
 
 import torch
 
+from calibound import gpus
 from calibound.errors import InputError, suggest
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
 
 def choose_device(name: str) -> torch.device:
-    """Return the device called `name`; `auto` is the first of CUDA, MPS and the CPU."""
+    """Return the device called `name`; `auto` is the first of CUDA, MPS and the CPU.
+
+    `auto` warns when it passes over a GPU, and fails if a cluster granted one that cannot be used.
+    """
     if name == "cpu":
         return torch.device(name)
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
-    if name == "auto":
-        return torch.device(next(kind for kind, found in present.items() if found))
-    if name not in present:
+    if name not in ("auto", *present):
         raise InputError(f"There is no device {name!r}. {suggest(name, ['auto', *present])}")
-    if not present[name]:
+    wanted = "cuda" if name == "auto" and gpus.granted() else name
+    if wanted == "auto":
+        wanted = next(kind for kind, found in present.items() if found)
+        if wanted == "cpu" and (cause := idle_gpu()):
+            warnings.warn(f"Computing on the CPU. {cause}", RuntimeWarning, stacklevel=1)
+    if not present[wanted]:
+        asked = "This job was given a GPU" if name == "auto" else f"`device` is {name}"
         raise InputError(
-            f"`device` is {name}, but torch {torch.__version__} finds none on {platform.node()}. "
-            "Set `device` to auto or cpu; on a cluster, set `gpu` to true to ask for one."
+            f"{asked}, but torch {torch.__version__} finds none on {platform.node()}. "
+            f"{idle_gpu()} Set `device` to cpu to do without one.".replace("  ", " ")
         )
-    return torch.device(name)
+    if wanted == "cuda":
+        _check_capability()
+    return torch.device(wanted)
+
+
+def idle_gpu() -> str:
+    """Say why torch cannot use this machine's GPU, if it has one and that is so."""
+    if torch.cuda.is_available() or torch.mps.is_available():
+        return ""
+    if torch.backends.mps.is_built():
+        return "This torch cannot use Apple's GPU, for which it needs macOS 14 or later."
+    return gpus.why_no_cuda(torch.version.cuda)
+
+
+def _check_capability() -> None:
+    """Refuse a GPU that this torch has no code for, which would fail in its first kernel."""
+    built = [int(a.split("_")[1].rstrip("af")) for a in torch.cuda.get_arch_list() if "sm_" in a]
+    with suppress(RuntimeError):  # CUDA does not start, and will say so again at the first use
+        major, minor = torch.cuda.get_device_capability() if built else (0, 0)
+        if built and 10 * major + minor < min(built):
+            raise InputError(
+                f"The GPU of {platform.node()} has compute capability {major}.{minor}, and torch "
+                f"{torch.__version__} needs {min(built) / 10} or more. {gpus.OLDER_BUILD}. "
+                "Or set `device` to cpu."
+            )
+
+
+def device_name(device: torch.device) -> str:
+    """Name a device for logs and the provenance."""
+    if device.type == "cuda":
+        return f"cuda ({torch.cuda.get_device_name(device)})"
+    return f"mps ({torch.backends.mps.get_name()})" if device.type == "mps" else device.type
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -41,9 +82,9 @@ def gains_from_fixed_point(device: torch.device) -> bool:
 
 
 def choose_precision(name: str, device: torch.device) -> str:
-    """Return `float32` or `bfloat16`; `auto` is bfloat16 where `device` has it."""
+    """Return `float32` or `bfloat16`; `auto` is bfloat16 only on a CPU that has it."""
     if name == "auto":
-        return "bfloat16" if has_bfloat16(device) else "float32"
+        return "bfloat16" if device.type == "cpu" and has_bfloat16(device) else "float32"
     if name not in PRECISIONS:
         raise InputError(f"There is no precision {name!r}. {suggest(name, ['auto', *PRECISIONS])}")
     if name == "bfloat16" and not has_bfloat16(device):

@@ -5,9 +5,11 @@ from dataclasses import astuple
 from calibound.data.celeba import official
 from calibound.data.celeba.layouts import find_layout
 from calibound.data.celeba.shards import discard_receipts_of_lost_shards, job_rows
-from calibound.data.celeba.source import DOWNLOAD, weights_identity
+from calibound.data.celeba.identity import backbone_precision, weights_file
+from calibound.data.celeba.source import DOWNLOAD
 from calibound.data.celeba.weights import locate_weights
-from calibound.study.jobs.forecast import embedding_seconds, forecast
+from calibound.study.jobs.forecast import forecast
+from calibound.study.jobs.resources import embedding_seconds, minutes
 
 # Paths hold a fingerprint of all that decides their content. Parameters take `input`, which keeps
 # Snakemake from tracking them, so moving the images or changing `device` repeats nothing.
@@ -20,27 +22,35 @@ CELEBA_JOBS = {
     f"{CELEBA_WORK}/embedded/{rows.start}-{rows.stop}.json": len(rows)
     for rows in job_rows(STUDY.datasets["celeba"].rows, EMBEDDING.images_per_job)
 }
-CELEBA_WEIGHTS = weights_identity(
+CELEBA_WEIGHTS = weights_file(
     EMBEDDING.backbone, locate_weights(EMBEDDING.backbone, EMBEDDING.weights)
 )
+CELEBA_PRECISION = backbone_precision(EMBEDDING, on_disk(WORK))
 if CONFIG.celeba == DOWNLOAD:
     CELEBA_DOWNLOADS, (CELEBA_IMAGES, CELEBA_TABLE) = ancient(CELEBA_RAW), map(on_disk, CELEBA_RAW)
 else:
     CELEBA_DOWNLOADS, (CELEBA_IMAGES, CELEBA_TABLE) = [], astuple(find_layout(Path(CONFIG.celeba)))
-CELEBA_GPU = {"gpu": 1} if CONFIG.gpu and CONFIG.device in ("auto", "cuda") else {}
-# Three times what one core takes without bfloat16.
-CELEBA_MINUTES = 10 + round(embedding_seconds(EMBEDDING.backbone, max(CELEBA_JOBS.values())) / 20)
-
+CELEBA_GPU = {"gpu": 1} if takes_gpu(CONFIG.device) else {}
 CELEBA_RECEIPTS = {on_disk(path): images for path, images in CELEBA_JOBS.items()}
 
 if not workflow.remote_exec and PURGED.intersection(CELEBA_DATASET):
     discard_receipts_of_lost_shards(CELEBA_RECEIPTS, CELEBA_SHARDS)
-if not workflow.remote_exec and CONFIG.device in ("auto", "cpu"):
+if CELEBA_PRECISION == "bfloat16" and EMBEDDING.precision == "auto" and not workflow.remote_exec:
+    say(
+        "Keeping the stored bfloat16 embeddings. Set `embedding.precision` to float32 to replace them."
+    )
+if not (workflow.remote_exec or GPUS or (CELEBA_GPU and on_a_cluster())):
     CELEBA_FORECAST = forecast(
         STUDY, CELEBA_RECEIPTS, on_disk(WORK), workflow.resource_settings.cores
     )
     if CELEBA_FORECAST:
         say(CELEBA_FORECAST)
+
+
+def embedding_minutes(wildcards, attempt):
+    images = int(wildcards.stop) - int(wildcards.start)
+    seconds = embedding_seconds(EMBEDDING.backbone, images, gpu=bool(CELEBA_GPU))
+    return minutes(seconds) * 2 ** (attempt - 1)
 
 
 rule celeba_download:
@@ -83,7 +93,7 @@ use rule celeba_download as celeba_download_table with:
 rule celeba_weights:
     """Fetch the backbone's weights and check them. Compute nodes often have no internet."""
     output:
-        weights=f"{WORK}/celeba/weights-{CELEBA_WEIGHTS}.safetensors",
+        weights=f"{WORK}/{CELEBA_WEIGHTS}",
     log:
         f"{WORK}/logs/celeba/weights.log",
     localrule: True
@@ -152,19 +162,20 @@ rule celeba_embed:
     resources:
         **CELEBA_GPU,
         mem_mb=growing(4000),
-        runtime=growing(CELEBA_MINUTES),
+        runtime=embedding_minutes,
     params:
         calibound=command,
         images=lambda wildcards, input: CELEBA_IMAGES,
-        device=lambda wildcards, input: CONFIG.device,
-        precision=EMBEDDING.precision,
+        device=lambda wildcards, input, resources: device_options(CONFIG.device, resources),
+        precision=CELEBA_PRECISION,
         shards=CELEBA_SHARDS,
     message:
         "Embedding CelebA's images {wildcards.start} to {wildcards.stop}"
     shell:
         "{params.calibound} step celeba embed --images {params.images:q}"
         " --weights {input.weights:q} --start {wildcards.start} --stop {wildcards.stop}"
-        " --device {params.device} --precision {params.precision} --threads {threads}"
+        " {params.device:q} --precision {params.precision} --threads {threads}"
+        " --checked {input.checked:q}"
         " --shards {params.shards:q} --output {output.receipt:q} 2>&1 | tee {log:q} >&2"
 
 
@@ -173,7 +184,10 @@ rule celeba_assemble:
     input:
         checked=ancient(rules.celeba_check.output.checked),
         receipts=list(CELEBA_JOBS),
-        downloads=CELEBA_DOWNLOADS[1:],
+        # Once the dataset is whole, it does not matter where the images are now.
+        downloads=(
+            CELEBA_DOWNLOADS[1:] if PURGED.intersection(CELEBA_DATASET) else finished(CELEBA_WORK)
+        ),
     output:
         CELEBA_DATASET,
     log:

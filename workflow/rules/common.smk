@@ -27,7 +27,7 @@ from calibound.study.design import design_study
 from calibound.study.jobs import submission
 from calibound.study.jobs.arguments import gather
 from calibound.study.jobs.messages import closing, notices, opening
-from calibound.study.jobs.submission import job_needs, job_priority
+from calibound.study.jobs.resources import job_needs, job_priority
 from calibound.study.loading import load_config, read_settings
 
 # A path under WORK holds a fingerprint of all that decides its content, code included.
@@ -64,7 +64,7 @@ def current_study():
             from calibound.data.celeba.source import require_extra
 
             require_extra()
-        study = design_study(settings)
+        study = design_study(settings, on_disk(WORK), fetch=not workflow.output_settings.dryrun)
         submission.hand_to_jobs(study, slot, on_disk(WORK))
         submission.keep_slurm_conf(Path(".snakemake/calibound-slurm").absolute())
     except (calibound.InputError, OSError) as error:
@@ -160,28 +160,26 @@ def all_shards():
     return [f"{WORK}/shards/{path.relative_to(root).as_posix()}" for path in paths]
 
 
-def training_data(wildcards):
-    """List a shard's dataset, unless that was purged and the shard is finished.
+def finished(name):
+    """Name an input that nothing can make, so that Snakemake takes an existing output as it is."""
+    return [f"{name}.is-finished"]
 
-    Rebuilding the dataset would train such a shard again. Given an input that nothing can make,
-    Snakemake takes the shard as it is.
-    """
+
+def training_data(wildcards):
+    """List a shard's dataset, unless rebuilding that after a purge would train the shard again."""
     files = dataset_files(wildcards.dataset)
     shard = f"{WORK}/shards/{wildcards.dataset}/{wildcards.task}/{wildcards.first}-{wildcards.last}"
     if PURGED.intersection(files) and on_disk(f"{shard}.json").exists():
-        return [f"{shard}.is-finished"]
+        return finished(shard)
     return ancient(files)
 
 
 def shard_needs(resource):
-    """Scale a resource with the shard, and double it on each retry."""
+    """Scale a resource with the shard's work and device, and double it on each retry."""
 
     def amount(wildcards, attempt):
-        splits = int(wildcards.last) - int(wildcards.first) + 1
-        return job_needs(STUDY, TASKS[wildcards.task], splits)[resource] * 2 ** (attempt - 1)
+        task, first = TASKS[wildcards.task], int(wildcards.first)
+        needs = job_needs(STUDY, task, int(wildcards.last) - first + 1, first, gpu=wants_gpu(task))
+        return needs[resource] * 2 ** (attempt - 1)
 
     return amount
-
-
-def wants_gpu(task):
-    return CONFIG.gpu and task.parameters.get("device") in ("auto", "cuda")

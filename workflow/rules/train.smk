@@ -27,11 +27,12 @@ rule train:
     params:
         calibound=command,
         dataset=lambda wildcards, input: input.dataset[0],
+        device=training_device,
     message:
         "Training {wildcards.task}, splits {wildcards.first} to {wildcards.last}"
     shell:
         "{params.calibound} step train {input.task:q} {params.dataset:q} {output.shard:q}"
-        " --threads {threads} 2> {log:q}"
+        " --threads {threads} {params.device:q} 2> {log:q}"
 
 
 use rule train as train_gpu with:

@@ -10,14 +10,22 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from calibound.devices import PRECISIONS, choose_device, choose_precision, gains_from_fixed_point
+from calibound.devices import (
+    PRECISIONS,
+    choose_device,
+    choose_precision,
+    device_name,
+    gains_from_fixed_point,
+)
+from calibound.gpus import explaining_a_full_gpu
 from calibound.models._solvers.dense_stack import Stack, forward, stacked
 from calibound.models.base import Matrix, Vector
 from calibound.models.dense import DenseClassifier
 from calibound.models.network import Network
 
 PREDICTION_BLOCK = 2048
-SPLITS_ON_A_GPU = 4  # CelebA's largest need 3.5 GB there while they are joined
+SPLITS_ON_A_GPU = 4  # the rows of CelebA's largest take 1.7 GB there
+_SMALLER = "lower `splits_per_job`, which is how many splits train together"
 
 
 @dataclass(kw_only=True, eq=False)
@@ -28,7 +36,7 @@ class DenseReluNet(DenseClassifier, Network):
     step: `auto` is bfloat16 on a CPU that has it, 16-bit fixed point on one thread of an AVX2 CPU,
     and otherwise float32. Weights, Adam and predictions are always float32. `together` is how many
     splits have all their networks trained in one stack. Unset, it is 4 on a GPU, and a CPU trains
-    each network alone.
+    each network alone. After a fit, `device_` and `arithmetic_` say what was used.
     """
 
     device: str = "auto"
@@ -40,27 +48,35 @@ class DenseReluNet(DenseClassifier, Network):
         return self.together or (SPLITS_ON_A_GPU if self._stacks() else 1)
 
     @classmethod
+    @explaining_a_full_gpu(_SMALLER)
     def fit_splits(
-        cls, splits: Iterable[tuple[Self, Matrix, Sequence[ArrayLike]]]
+        cls, splits: Iterable[tuple[Self, Matrix, Sequence[ArrayLike]]], *, total: int | None = None
     ) -> list[list[Self]]:
-        """Do `fit_targets` for estimators that differ only in their seeds, each on its own rows."""
-        fitted, members = [], []
-        blocks: list[Tensor] = []
+        """Do `fit_targets` for estimators that differ only in their seeds, each on its own rows.
+
+        Given the `total` of their rows, it takes the splits one at a time, and the host holds one.
+        """
+        if total is None:
+            splits = list(splits)
+            total = sum(np.shape(X)[0] for _, X, _ in splits if np.ndim(X))
+        fitted, members, first, rows = [], [], 0, torch.empty(0)
         for estimator, given, targets in splits:
             X = estimator._matrix(given)
             if estimator._fixed_point():
                 fitted.append([replace(estimator).fit(X, y) for y in targets])
                 continue
             fitted.append([replace(estimator) for _ in targets])
-            first = sum(map(len, blocks))
             for model, y in zip(fitted[-1], targets, strict=True):
                 members.append(_Member(model, first, model._begin(X, y)))
-            blocks.append(estimator._place(X))
-            del X, given  # so that the host holds one split's rows at a time
-        if not blocks:
-            return fitted
-        rows = blocks[0] if len(blocks) == 1 else torch.cat(blocks)
-        blocks.clear()
+            device, dtype = estimator._place()
+            if len(X) == total:
+                rows = _view(X).to(device, dtype)
+            else:
+                if not first:
+                    rows = torch.empty((total, X.shape[1]), device=device, dtype=dtype)
+                rows[first : first + len(X)].copy_(_view(X))
+            first += len(X)
+            del X, given
         stacks = members and members[0].model._stacks()
         for group in [members] if stacks else [[member] for member in members]:
             _train(rows, group)
@@ -70,13 +86,15 @@ class DenseReluNet(DenseClassifier, Network):
         """Return one fitted copy for each array of labels, moving the rows only once."""
         return self.fit_splits([(self, X, targets)])[0]
 
+    @explaining_a_full_gpu(_SMALLER)
     def _fit(self, X: Matrix, positive: NDArray[np.bool_]) -> None:
         if self._fixed_point():
             from calibound.models._kernels import fixed_point_network  # only this path needs Numba
 
             fixed_point_network.train(self, X, positive)
+            self.device_, self.arithmetic_ = "cpu", "fixed16"
         else:
-            _train(self._place(X), [_Member(self, 0, positive)])
+            _train(_view(X).to(*self._place()), [_Member(self, 0, positive)])
 
     def _fixed_point(self) -> bool:
         free = self.precision == "auto" and not self._stacks()
@@ -87,13 +105,11 @@ class DenseReluNet(DenseClassifier, Network):
             self._require_positive("together")
         return self.together is not None or choose_device(self.device).type != "cpu"
 
-    def _place(self, X: Matrix) -> Tensor:
+    def _place(self) -> tuple[torch.device, torch.dtype]:
         device = choose_device(self.device)
-        precision = choose_precision(self.precision, device)
-        if self.precision == "auto" and device.type != "cpu":
-            precision = "float32"
-        return _view(X).to(device, PRECISIONS[precision])
+        return device, PRECISIONS[choose_precision(self.precision, device)]
 
+    @explaining_a_full_gpu(_SMALLER)
     def _scores(self, X: Matrix) -> Vector:
         device = choose_device(self.device)
         layers, blocks = stacked([self], device), torch.split(_view(X), PREDICTION_BLOCK)
@@ -140,6 +156,9 @@ class _Member:
 
 def _train(rows: Tensor, members: list[_Member]) -> None:
     """Step all networks at once. Each has its own epochs, and leaves when its own rule says so."""
+    for model in (member.model for member in members):
+        model.device_ = device_name(rows.device)
+        model.arithmetic_ = str(rows.dtype).removeprefix("torch.")
     stack, batch = Stack([m.model for m in members], rows.device), members[0].model.batch_size
     while members:
         left = [len(member.waiting) for member in members]

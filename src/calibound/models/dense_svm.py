@@ -7,15 +7,19 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from calibound.gpus import explaining_a_full_gpu
 from calibound.models._solvers.hessian import Hessian, affine
 from calibound.models.base import Matrix, Vector
 from calibound.models.dense import DenseClassifier
 from calibound.models.linear_svm import line_search
 
+_ON_THE_CPU = "set this model's `device` to cpu"
+
 
 class Algebra(Protocol):
     """The heavy parts of a Newton step, for rows [X 1] and a set of them inside the margin."""
 
+    place: str  # the name of the device
     single: bool  # whether the Hessian is held in single precision
 
     def copy(self) -> Self:
@@ -47,6 +51,7 @@ class DenseLinearSVM(DenseClassifier):
     device: str = "cpu"
     precision: str = "auto"
 
+    @explaining_a_full_gpu(_ON_THE_CPU)
     def fit_targets(self, X: Matrix, targets: Sequence[ArrayLike]) -> list[Self]:
         """Return one fitted copy for each array of labels, building the first Hessian only once."""
         X, models = self._matrix(X), [replace(self) for _ in targets]
@@ -56,6 +61,7 @@ class DenseLinearSVM(DenseClassifier):
             model._newton(X, shared.copy(), positive)
         return models
 
+    @explaining_a_full_gpu(_ON_THE_CPU)
     def _fit(self, X: Matrix, positive: NDArray[np.bool_]) -> None:
         self._newton(X, self._algebra(X), positive)
 
@@ -95,7 +101,7 @@ class DenseLinearSVM(DenseClassifier):
                 length = line_search(weights, step, slack, gain, self.C)
                 weights, slack = weights + length * step, slack - length * gain
         self.coef_, self.intercept_ = weights[np.newaxis, :-1], weights[-1:]
-        self.converged_ = bool(converged)
+        self.device_, self.converged_ = hessian.place, bool(converged)
 
     def _scores(self, X: Matrix) -> Vector:
         return affine(X, np.append(self.coef_, self.intercept_))

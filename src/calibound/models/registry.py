@@ -5,25 +5,24 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Traits:
-    """How an estimator behaves as a job."""
+    """How an estimator behaves as a job. docs/performance.md says where the times come from."""
 
     module: str
     name: str
+    seconds: float  # of one core, for each 1,000 training rows; embeddings are 2,048 wide
+    gpu_seconds: float | None = None  # the same on a slow GPU, if it gains from one
     quick: bool = False  # its jobs are short, and so run last
     compiled: bool = False  # it may run Numba kernels
-    seconds_per_value: float = 0  # on one core, for each row and column of embeddings
 
 
 MODELS = {
     f"{traits.module}.{traits.name}": traits
     for traits in (
-        Traits("calibound.models.linear_svm", "LinearSVM", quick=True),
-        Traits("calibound.models.rbf_svm", "RbfSVM", quick=True, compiled=True),
-        Traits("calibound.models.relu_net", "ReluNet", compiled=True),
-        Traits("calibound.models.dense_svm", "DenseLinearSVM", quick=True, seconds_per_value=6e-8),
-        Traits(
-            "calibound.models.dense_net", "DenseReluNet", compiled=True, seconds_per_value=4.4e-6
-        ),
+        Traits("calibound.models.linear_svm", "LinearSVM", 0.02, quick=True),
+        Traits("calibound.models.rbf_svm", "RbfSVM", 0.2, quick=True, compiled=True),
+        Traits("calibound.models.relu_net", "ReluNet", 0.5, compiled=True),
+        Traits("calibound.models.dense_svm", "DenseLinearSVM", 0.16, quick=True),
+        Traits("calibound.models.dense_net", "DenseReluNet", 9, gpu_seconds=0.25, compiled=True),
     )
 }
 

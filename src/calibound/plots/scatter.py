@@ -64,7 +64,7 @@ def draw_experiment(run: Run, name: str, *paths: Path) -> None:
         top.legend(handles, words, loc="outside lower center", ncols=2, borderpad=0.1)
         title = f"{dataset.title}, by {experiment.attribute}"
         title += ", standardized" * experiment.standardize
-        caveat = textwrap.wrap(dataset.caveat, 112)
+        caveat = textwrap.wrap(f"{run.caveat(name)} {_arithmetic(run, name)}".strip(), 112)
         top.suptitle("\n".join([title, *caveat]), size=8.5 if caveat else 10)
         note = _note(run, rows, models)
         bottom.text(0.5, 0.5, note, ha="center", va="center", size=7, color="0.3")
@@ -97,6 +97,16 @@ def _panel(panel: Axes, rows: pd.DataFrame, categories: list[_Category], outline
             with suppress(QhullError):  # too few points to enclose anything
                 hull = points[ConvexHull(points).vertices]
                 panel.fill(*hull.T, fill=False, ec=category.colour, lw=0.8, zorder=2 + LAYERS)
+
+
+def _arithmetic(run: Run, name: str) -> str:
+    """Say which models were trained in less than float32."""
+    words = {"bfloat16": "bfloat16", "fixed16": "16-bit fixed point"}
+    return " ".join(
+        f"{run.config.title_of(way['model'])}: {way['fits']:,} fits in {words[way['arithmetic']]}."
+        for way in run.provenance.get("computed_on", [])
+        if way["experiment"] == name and way["arithmetic"] in words
+    )
 
 
 def _note(run: Run, rows: pd.DataFrame, models: list[str]) -> str:

@@ -71,8 +71,11 @@ class Study(BaseModel, frozen=True):
         return fingerprint(self.public.model_dump(mode="json"))
 
 
-def design_study(config: Config) -> Study:
-    """Check every selected experiment against its data, and list the tasks."""
+def design_study(config: Config, work: Path | None = None, *, fetch: bool = False) -> Study:
+    """Check every selected experiment against its data, and list the tasks.
+
+    CelebA keeps the identity under which `work` knows it. Finding that may take a `fetch`.
+    """
     if config.data and "local" in config.sources and not Path(config.data).is_dir():
         raise InputError(
             f"The data folder {config.data} does not exist. Correct 'data' or $CALIBOUND_DATA."
@@ -83,7 +86,7 @@ def design_study(config: Config) -> Study:
     for name, experiment in config.selected().items():
         try:
             if experiment.dataset not in datasets:
-                datasets[experiment.dataset] = _describe(config, experiment.dataset)
+                datasets[experiment.dataset] = _describe(config, experiment.dataset, work, fetch)
             _check(experiment, datasets[experiment.dataset])
             tasks += _tasks(config, name, datasets[experiment.dataset])
         except InputError as error:
@@ -91,7 +94,7 @@ def design_study(config: Config) -> Study:
     return Study(config=config, datasets=datasets, tasks=tasks)
 
 
-def _describe(config: Config, dataset: str) -> Description:
+def _describe(config: Config, dataset: str, work: Path | None, fetch: bool) -> Description:
     own = config.definitions.datasets
     if dataset in own and dataset in (*TABLES, CELEBA):
         raise InputError(f"The dataset name {dataset!r} is the paper's. Give your table another.")
@@ -100,7 +103,8 @@ def _describe(config: Config, dataset: str) -> Description:
             raise InputError("It needs CelebA. Add --config celeba=FOLDER or celeba=download.")
         from calibound.data.celeba.source import describe
 
-        return describe(config.celeba, config.embedding)
+        sources = (config.sources, Path(config.data) if config.data else None) if fetch else None
+        return describe(config.celeba, config.embedding, work, sources)
     tables = TABLES | own
     if dataset not in tables:
         raise InputError(f"Unknown dataset {dataset!r}. {suggest(dataset, [*tables, CELEBA])}")
@@ -154,7 +158,11 @@ def _tasks(config: Config, name: str, dataset: Description) -> list[Task]:
         defined = config.definitions.models[model]
         estimator, parameters = defined.estimator_on(dataset.kind), defined.parameters
         if dataset.kind == "embedding" and defined.embedding_estimator and defined.accelerated:
-            hardware = {"device": config.device, "precision": config.embedding.precision}
+            gains = not (traits := traits_of(estimator)) or traits.gpu_seconds
+            hardware = {
+                "device": config.device if gains else "cpu",
+                "precision": config.embedding.precision,
+            }
             parameters = hardware | parameters
         if defined.parameters or not traits_of(estimator):
             _check_estimator(estimator, parameters)

@@ -57,7 +57,12 @@ class Run:
 
     def caveat(self, experiment: str) -> str:
         """Say how an experiment's data are a subset or a stand-in, if they are."""
-        return self.dataset(experiment).caveat
+        dataset = self.dataset(experiment)
+        precisions = self.provenance.get("embedding", {}).get("precisions", [])
+        lower = dataset.kind == "embedding" and "bfloat16" in precisions
+        return (
+            dataset.caveat + " The features were computed in bfloat16, not float32." * lower
+        ).strip()
 
     def _whole(self, name: str, columns: tuple[str, ...], rows_per_fit: int) -> pd.DataFrame:
         table, place = self.table(name), self.folder / "tables" / f"{name}.csv"

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from calibound.data.celeba.settings import Backbone
+from calibound.gpus import least_busy
 
 app = typer.Typer(no_args_is_help=True, help="Fetch, check and embed CelebA.")
 
@@ -70,6 +71,8 @@ def embed(
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
     precision: Annotated[str, typer.Option(help="auto, float32 or bfloat16.")] = "auto",
     threads: Threads = 1,
+    checked: Annotated[Path | None, typer.Option(help="What the step `check` wrote.")] = None,
+    gpu: Annotated[list[str] | None, typer.Option(help="A GPU to share; repeatable.")] = None,
 ) -> None:
     """Embed some of the images, and write the list of their shards."""
     import torch
@@ -78,9 +81,17 @@ def embed(
 
     torch.set_num_threads(threads)
     rows = range(start, stop)
-    embed_images(
-        images, weights, rows, shards=shards, receipt=output, device=device, precision=precision
-    )
+    with least_busy(gpu or [], shards.parent.parent / "gpus"):
+        embed_images(
+            images,
+            weights,
+            rows,
+            shards=shards,
+            receipt=output,
+            device=device,
+            precision=precision,
+            checked=checked,
+        )
 
 
 @app.command()

@@ -1,13 +1,15 @@
 """`calibound step train`."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from calibound.errors import InputError
+from calibound.gpus import least_busy
+from calibound.models.registry import traits_of
+from calibound.progress import say
 
 THREAD_LIMITS = (
     "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS NUMBA_NUM_THREADS LOKY_MAX_CPU_COUNT"
@@ -19,6 +21,8 @@ def main(
     dataset: Annotated[Path, typer.Argument(help="The prepared dataset.")],
     shard: Annotated[Path, typer.Argument(help="FIRST-LAST.json; the name says which splits.")],
     threads: Annotated[int, typer.Option(min=1, help="The most numerical threads.")] = 1,
+    device: Annotated[str | None, typer.Option(help="In place of the task's device.")] = None,
+    gpu: Annotated[list[str] | None, typer.Option(help="A GPU to share; repeatable.")] = None,
 ) -> None:
     """Train a range of a task's splits."""
     # Libraries size their thread pools as they load, so this comes before the imports.
@@ -38,8 +42,15 @@ def main(
     share_compiled_code(specification.parent.parent)
     if training_code(task.estimator) != task.code:
         raise InputError(f"The code of {task.model} changed after the run began. Run it again.")
-    records = []
-    for record in train(task, open_dataset(dataset), numbers):
-        records.append(record)
-        print("z1={z1} z2={z2} repeat={repeat} {seconds:.2f} s".format(**record), file=sys.stderr)
-    Shard(task.key, numbers[0], numbers[-1], environment(), records).write(shard)
+    records, task, key = [], task.on(device) if device else task, task.key
+    with least_busy(gpu or [], specification.parent.parent / "gpus"):
+        place = task.parameters.get("device", "cpu")
+        if place != "cpu" and traits_of(task.estimator):
+            from calibound.devices import choose_device, device_name
+
+            place = device_name(choose_device(place))
+        say(f"Training {task.model} on {place}")
+        for record in train(task, open_dataset(dataset), numbers):
+            records.append(record)
+            say("z1={z1} z2={z2} repeat={repeat} {seconds:.2f} s".format(**record))
+    Shard(key, numbers[0], numbers[-1], environment(), records).write(shard)

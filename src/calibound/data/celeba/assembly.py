@@ -12,7 +12,6 @@ from calibound.data.celeba.weights import ARCHITECTURES
 from calibound.data.dataset import DENSE_FEATURES, save_labels
 from calibound.errors import InputError
 from calibound.files import atomic, write_text
-from calibound.progress import say
 
 RECORD = "embedding.json"  # what only the run itself can know, for the provenance
 
@@ -34,7 +33,10 @@ def assemble(
             "folder and run again."
         )
     if len(precisions) > 1:
-        say("Warning: the jobs chose different precisions. Set `embedding.precision` to fix one.")
+        raise InputError(
+            f"The jobs listed in {receipts[0].parent} mix {' and '.join(precisions)}. Delete that "
+            "folder and run again with one `embedding.precision`; its shards are kept."
+        )
 
     width, devices = ARCHITECTURES[recipes[0]["backbone"]].width, set()
     with atomic(folder / DENSE_FEATURES) as temporary, temporary.open("wb") as file:

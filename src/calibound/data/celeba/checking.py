@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from calibound.data.celeba.identity import data_contents
 from calibound.data.celeba.images import Images
 from calibound.data.celeba.layouts import Layout
 from calibound.errors import InputError
@@ -22,12 +23,13 @@ BLOCK = 1000
 def check_images(layout: Layout, output: Path, threads: int = 1) -> None:
     """Name every image that cannot be decoded. If there is none, record their joint checksum."""
     checksum, broken, resized = hashlib.sha256(), [], []
-    with layout.open() as (images, _), ThreadPoolExecutor(threads) as pool:
+    with layout.open() as (images, table), ThreadPoolExecutor(threads) as pool:
+        contents = data_contents(images, table)
         progress = Progress("Checking CelebA", len(images.names))
         for start in range(0, len(images.names), BLOCK):
             names = images.names[start : start + BLOCK]
-            contents = [_read(images, name) for name in names]
-            for name, encoded, size in zip(names, contents, pool.map(_size, contents), strict=True):
+            files = [_read(images, name) for name in names]
+            for name, encoded, size in zip(names, files, pool.map(_size, files), strict=True):
                 checksum.update(f"{hashlib.sha256(encoded).hexdigest()}  {name}\n".encode())
                 if size is None:
                     broken.append(name)
@@ -42,7 +44,7 @@ def check_images(layout: Layout, output: Path, threads: int = 1) -> None:
     if resized:
         say(f"Warning: unlike CelebA's aligned images, {listed(resized)} are not 178 x 218 pixels.")
     record = {"images_sha256": checksum.hexdigest(), "images_of_another_size": len(resized)}
-    write_text(output, json.dumps(record))
+    write_text(output, json.dumps(record | {"images": len(table), "contents": contents}))
 
 
 def _read(images: Images, name: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from torchvision.transforms.functional import normalize, to_tensor
 
 from calibound.code import code_digest
 from calibound.data.celeba.checkpoint import Checkpoint, open_checkpoint
+from calibound.data.celeba.earlier import assembled
 from calibound.data.celeba.images import open_images
 from calibound.data.celeba.network import Embedder
 from calibound.data.celeba.shards import (
@@ -20,15 +22,17 @@ from calibound.data.celeba.shards import (
     shard_name,
     write_shard,
 )
-from calibound.devices import PRECISIONS, choose_device, choose_precision
+from calibound.devices import PRECISIONS, choose_device, choose_precision, device_name
 from calibound.errors import InputError
 from calibound.files import write_text
+from calibound.gpus import explaining_a_full_gpu
 from calibound.progress import Progress, say
 
 # Far below what rounding explains in either precision, so only a fault falls short of it.
 LEAST_COSINE = 0.98
 
 
+@explaining_a_full_gpu("set `device` to cpu, since embedding needs about 2 GB")
 def embed_images(
     images_path: Path,
     weights: Path,
@@ -38,15 +42,25 @@ def embed_images(
     receipt: Path,
     device: str = "auto",
     precision: str = "auto",
+    checked: Path | None = None,
 ) -> None:
-    """Embed those of `rows` that `shards` lacks, and list all their shards in `receipt`."""
-    hardware = choose_device(device)
-    precision = choose_precision(precision, hardware)
-    checkpoint = open_checkpoint(weights)
-    embed = Embedder(checkpoint.resnet, checkpoint.preprocessing, hardware, PRECISIONS[precision])
-    recipe = describe_recipe(checkpoint, precision)
+    """Embed those of `rows` that `shards` lacks, and list all their shards in `receipt`.
+
+    `auto` is float32. Given what the images' check recorded, a lost shard is first sought in the
+    datasets that were assembled from them.
+    """
+    hardware, checkpoint = choose_device(device), open_checkpoint(weights)
+    precision = "float32" if precision == "auto" else precision
+    recipe, place = describe_recipe(checkpoint, precision), device_name(hardware)
+    earlier = checked and assembled(shards.parent.parent, recipe, checked)
+
+    @cache
+    def embedder() -> Embedder:  # not needed, and perhaps not possible here, if all is stored
+        dtype = PRECISIONS[choose_precision(precision, hardware)]
+        return Embedder(checkpoint.resnet, checkpoint.preprocessing, hardware, dtype)
+
     label = f"Embedding {rows.start + 1:,}-{rows.stop:,}"
-    say(f"{label}: {checkpoint.backbone} in {precision} on {_device_name(hardware)}")
+    say(f"{label}: {checkpoint.backbone} in {precision} on {place}")
     progress, listed, compared = Progress(label, len(rows)), [], False
     with open_images(images_path) as images:
         if not 0 <= rows.start < rows.stop <= len(images.names):
@@ -59,8 +73,12 @@ def embed_images(
             contents = [images.read(name) for name in names]
             path = shards / shard_name(recipe, contents)
             reused = read_shard(path) is not None
+            if earlier and not reused:
+                kept = earlier.features[start : start + len(names)]
+                write_shard(path, EmbeddingShard(kept, earlier.device))
+                reused = True
             if not reused:
-                features = embed(contents)
+                features = embedder()(contents)
                 if not np.isfinite(features).all():
                     raise InputError(
                         f"The weights {checkpoint.weights} give NaN or infinity for images "
@@ -69,7 +87,7 @@ def embed_images(
                 if not compared:
                     _compare(checkpoint, contents[0], features[0], f"{precision} on {hardware}")
                     compared = True
-                write_shard(path, EmbeddingShard(features, _device_name(hardware)))
+                write_shard(path, EmbeddingShard(features, place))
             listed.append({"file": path.name, "images": names})
             progress.advance(len(names), reused=reused)
     record = {"weights": checkpoint.weights, "recipe": recipe, "shards": listed}
@@ -85,10 +103,6 @@ def describe_recipe(checkpoint: Checkpoint, precision: str) -> dict[str, object]
         "precision": precision,
         "code": code_digest(Embedder.__module__),
     }
-
-
-def _device_name(device: torch.device) -> str:
-    return f"cuda ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device.type
 
 
 def _compare(checkpoint: Checkpoint, image: bytes, found: NDArray[np.float32], how: str) -> None:

@@ -25,9 +25,9 @@ class EmbeddingSettings(Section):
     )
     precision: Precision = Field(
         default="auto",
-        description="The arithmetic of the backbone and of `relu_net`'s products. `auto` is "
-        "`bfloat16` where the hardware has it. Elsewhere it is `float32`, except that a processor "
-        "with AVX2 and no AVX-512 trains `relu_net` in 16-bit fixed point.",
+        description="The arithmetic of the backbone and of `relu_net`'s products. Under `auto` the "
+        "backbone is `float32`, and so is `relu_net` on a GPU. On a CPU, `relu_net` then takes the "
+        "fastest of `bfloat16`, 16-bit fixed point and `float32`.",
     )
     images_per_job: int = Field(
         default=5000,

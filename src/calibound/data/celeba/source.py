@@ -1,19 +1,18 @@
 """What the keys `celeba` and `embedding` stand for, worked out before any job runs."""
 
 import sys
-from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
-from calibound.code import code_digest
 from calibound.data.celeba import official
 from calibound.data.celeba.attributes import SEX, table_digest
+from calibound.data.celeba.identity import Sources, data_contents, identify
 from calibound.data.celeba.layouts import find_layout
 from calibound.data.celeba.settings import EmbeddingSettings
 from calibound.data.celeba.weights import ARCHITECTURES, Origin, locate_weights
 from calibound.data.description import Description
 from calibound.errors import InputError
-from calibound.files import bundled, fingerprint, sha256
+from calibound.files import bundled, sha256
 
 DOWNLOAD = "download"
 EXTRA = ("torch", "torchvision", "safetensors", "huggingface_hub")
@@ -31,29 +30,28 @@ def require_extra() -> None:
         )
 
 
-def describe(celeba: str, settings: EmbeddingSettings) -> Description:
+def describe(
+    celeba: str,
+    settings: EmbeddingSettings,
+    work: Path | None = None,
+    sources: Sources | None = None,
+) -> Description:
     """Describe the dataset that a folder, or `download`, will give; check what is quick."""
     origin = locate_weights(settings.backbone, settings.weights)
     if celeba == DOWNLOAD:
         rows, male, attributes = official.IMAGES, official.MALE, official.ATTRIBUTES.split()
-        images_id, table_id = official.ARCHIVE.sha256, official.TABLE_DIGEST
+        contents, table_id = None, official.TABLE_DIGEST
         checksums = {file.name: file.sha256 for file in (official.TABLE, official.ARCHIVE)}
     else:
         layout = find_layout(Path(celeba))
         with layout.open() as (images, table):
             rows, male, attributes = len(table), int(table[SEX].sum()), table.columns.tolist()
-            images_id, table_id = images.digest(), table_digest(table)
+            contents, table_id = data_contents(images, table), table_digest(table)
         checksums = {layout.table.name: sha256(layout.table)}
     if origin.checksum:
         checksums[Path(origin.place).name] = origin.checksum
-    # Not all that assembly.py imports: rewording a message must not cost days of training.
-    code = [
-        code_digest("calibound.data.celeba.network", "calibound.data.dataset"),
-        sha256(Path(__file__).with_name("assembly.py")),
-    ]
-    weights_id = weights_identity(settings.backbone, origin)
     return Description(
-        identity=fingerprint([images_id, table_id, weights_id, settings.precision, code]),
+        identity=identify(contents, settings, work, sources),
         title="CelebA",
         kind="embedding",
         rows=rows,
@@ -64,12 +62,6 @@ def describe(celeba: str, settings: EmbeddingSettings) -> Description:
             filter(None, [_data_caveat(rows, table_id), _model_caveat(settings, origin)])
         ),
     )
-
-
-def weights_identity(backbone: str, origin: Origin) -> str:
-    """Identify the weights by their contents where those are at hand, and otherwise by name."""
-    steps = origin.preprocessing and asdict(origin.preprocessing)
-    return fingerprint([backbone, origin.checksum or origin.place, steps])
 
 
 def _wordings(attribute: str) -> tuple[str, str]:

@@ -2,13 +2,13 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
 from calibound.data.celeba.preprocessing import Preprocessing
 from calibound.errors import InputError, suggest
-from calibound.files import sha256
+from calibound.files import fingerprint, sha256
 
 SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 TIMM_CONFIG = "config.json"
@@ -103,3 +103,9 @@ def read_timm_config(path: Path, backbone: str) -> Preprocessing:
             "Set both to one of torchvision's ResNets."
         )
     return preprocessing
+
+
+def weights_identity(backbone: str, origin: Origin) -> str:
+    """Identify the weights by their contents where those are at hand, and otherwise by name."""
+    steps = origin.preprocessing and asdict(origin.preprocessing)
+    return fingerprint([backbone, origin.checksum or origin.place, steps])

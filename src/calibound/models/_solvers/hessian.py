@@ -35,6 +35,8 @@ class Hessian:
     single precision. The centred problem's intercept is the true one plus mean . weights.
     """
 
+    place = "cpu"
+
     def __init__(self, X: Matrix, C: float, dtype: type[np.floating[Any]]) -> None:
         self.X, self.C, self.single = X, C, dtype is np.float32
         self.mean = X.mean(axis=0, dtype=np.float64).astype(dtype)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from calibound.devices import choose_device
+from calibound.devices import choose_device, device_name
 from calibound.models.base import Matrix, Vector
 
 BLOCK = 8192  # rows; it bounds the copies made beside the rows themselves
@@ -26,6 +26,7 @@ class GpuHessian:
 
     def __init__(self, X: Matrix, C: float, device: torch.device) -> None:
         self.C, self.device, width = C, device, X.shape[1] + 1
+        self.place = device_name(device)
         self.rows = torch.ones(len(X), width, dtype=torch.float64, device=device)
         for start in range(0, len(X), BLOCK):
             self.rows[start : start + BLOCK, :-1] = self._send(X[start : start + BLOCK])

@@ -68,7 +68,8 @@ def _verify(run: Run, name: str, references: Sequence[Run]) -> Agreement:
             same = {
                 "standardize": ours.standardize == theirs.standardize,
                 "the table's rows": run.dataset(name).counts == reference.dataset(stored).counts,
-                "the subset or weights": _stand_in(run, name) == _stand_in(reference, stored),
+                "the subset, weights or precision": _stand_in(run, name)
+                == _stand_in(reference, stored),
             }
             keys = differing_keys(ours, theirs) + [key for key in same if not same[key]]
             if not keys:
@@ -83,7 +84,7 @@ def _stand_in(run: Run, name: str) -> list[str] | None:
     if not run.caveat(name):
         return None
     embedding = run.provenance.get("embedding", {}) if run.dataset(name).kind == "embedding" else {}
-    return [embedding.get(key, "") for key in ("images_sha256", "weights_sha256")]
+    return [embedding.get(key, "") for key in ("images_sha256", "weights_sha256", "precisions")]
 
 
 def compare(run: dict[str, Panel], reference: dict[str, Panel], groups: Sequence[str]) -> Agreement:

@@ -1,11 +1,11 @@
 """Check a study's shards, and join them into its tables and provenance."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ def aggregate(study: Study, work: Path, *, errors: Path, fits: Path, provenance:
         "fits": len(found),
         "training_cpu_seconds": round(sum(record["seconds"] for _, record in found), 1),
         "trained_on": [json.loads(key) | {"fits": n} for key, n in sorted(environments.items())],
+        "computed_on": list(_computed_on(found)),
         "training_code": {f"{task.experiment}.{task.model}": task.code for task in study.tasks},
         "datasets": {name: asdict(dataset) for name, dataset in study.datasets.items()},
         "config": study.public.config.model_dump(mode="json"),
@@ -70,6 +71,23 @@ def _collect(study: Study, root: Path) -> tuple[Fits, Counter[str]]:
         return rank[fit[0].experiment, fit[0].model], *_key(*fit)
 
     return sorted(found, key=order), environments
+
+
+def _computed_on(found: Fits) -> Iterator[dict[str, Any]]:
+    """Count each model's fits by device and arithmetic, and name them where those differ."""
+    for (experiment, model), fits in groupby(found, lambda fit: _key(*fit)[:2]):
+        ways = defaultdict(list)
+        for _, fit in fits:
+            name = "{target} {z1} {z2} {repeat}".format(**fit)
+            ways[fit.get("device"), fit.get("arithmetic")].append(name)
+        for (device, arithmetic), names in ways.items():
+            way = {
+                "experiment": experiment,
+                "model": model,
+                "device": device,
+                "arithmetic": arithmetic,
+            }
+            yield way | {"fits": len(names)} | ({"which": names} if len(ways) > 1 else {})
 
 
 def _refuse(faults: dict[Path, BadShard]) -> None:

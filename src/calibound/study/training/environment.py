@@ -27,7 +27,7 @@ def processor() -> str:
 
 
 def hardware() -> dict[str, Any]:
-    """Describe the machine, with its GPU if this process has used one."""
+    """Describe the machine, with the GPU that torch has in this process."""
     facts = {
         "system": f"{platform.system()} {platform.machine()}",
         "processor": processor(),
@@ -38,6 +38,8 @@ def hardware() -> dict[str, Any]:
     torch = sys.modules.get("torch")
     if torch and torch.cuda.is_initialized():
         facts["gpu"] = torch.cuda.get_device_name()
+    elif torch and torch.mps.is_available():
+        facts["gpu"] = torch.backends.mps.get_name()
     return facts
 
 

@@ -18,6 +18,7 @@ from scipy import sparse
 
 from calibound.errors import InputError
 from calibound.models.base import Classifier, Matrix
+from calibound.models.registry import traits_of
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Fit:
     iterations: int | None = None
     converged: bool = True
     only_class: int | None = None
+    device: str | None = None  # None where the estimator does not tell
+    arithmetic: str | None = None
 
     def predict(self, X: Matrix) -> NDArray[Any]:
         """Predict 0 or 1 for each row."""
@@ -106,8 +109,13 @@ def fit_splits(
     """Do `fit_targets` for each seed, reader of training rows and list of labels."""
     if len(splits) == 1:
         return [fit_targets(path, parameters, seed, read(), ys) for seed, read, ys in splits]
+    total = {"total": sum(len(ys[0]) for _, _, ys in splits)} if traits_of(path) else {}
     models = find_class(path).fit_splits(
-        (build_estimator(path, parameters, seed), read(), _mixed(ys)) for seed, read, ys in splits
+        (
+            (build_estimator(path, parameters, seed), read(), _mixed(ys))
+            for seed, read, ys in splits
+        ),
+        **total,
     )
     return [_for_all(ys, map(_own_fit, m)) for (_, _, ys), m in zip(splits, models, strict=True)]
 
@@ -122,7 +130,16 @@ def _for_all(targets: Sequence[NDArray[Any]], mixed_fits: Iterable[Fit]) -> list
 
 
 def _own_fit(model: Classifier) -> Fit:
-    return Fit(model, int(model.n_iter_), bool(model.converged_))
+    arithmetic = getattr(model, "arithmetic_", getattr(model, "dtype", "float64"))
+    return Fit(
+        model, int(model.n_iter_), bool(model.converged_), None, _device(model), str(arithmetic)
+    )
+
+
+def _device(estimator: Any) -> str | None:
+    if hasattr(estimator, "device_"):
+        return str(estimator.device_)
+    return "cpu" if getattr(estimator, "device", "cpu") == "cpu" else None
 
 
 def _fit_foreign(estimator: Any, seed: int, X: Matrix, y: NDArray[Any]) -> Fit:
@@ -137,7 +154,15 @@ def _fit_foreign(estimator: Any, seed: int, X: Matrix, y: NDArray[Any]) -> Fit:
         raise KeyboardInterrupt
     converged = all(warning.category.__name__ != "ConvergenceWarning" for warning in caught)
     iterations = getattr(estimator, "n_iter_", None)
-    return Fit(estimator, None if iterations is None else int(np.max(iterations)), converged)
+    iterations = None if iterations is None else int(np.max(iterations))
+    return Fit(
+        estimator,
+        iterations,
+        converged,
+        None,
+        _device(estimator),
+        getattr(estimator, "arithmetic_", None),
+    )
 
 
 def _readable(estimator: Any, X: Matrix) -> Matrix:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,8 @@ class Record(TypedDict):
     converged: bool
     one_class: bool
     seconds: float
+    device: NotRequired[str | None]
+    arithmetic: NotRequired[str | None]
 
 
 def training_code(estimator: str) -> str:
@@ -140,4 +142,6 @@ def train(task: Task, dataset: Dataset, numbers: range) -> Iterator[Record]:
                 converged=fit.converged,
                 one_class=fit.only_class is not None,
                 seconds=seconds,
+                device=fit.device,
+                arithmetic=fit.arithmetic,
             )

@@ -1,7 +1,7 @@
 """The unit of training: one model on the splits of one experiment."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -35,8 +35,16 @@ class Task:
 
     @cached_property
     def key(self) -> str:
-        """A file name that changes whenever anything in the task does."""
+        """A file name that changes whenever anything in the task does, except its device."""
+        return self.on("auto")._name()
+
+    def _name(self) -> str:
         return f"{self.experiment}.{self.model}.{fingerprint(asdict(self))}"
+
+    def on(self, device: str) -> Self:
+        """Return the same task on another device, if its estimator is given one."""
+        moved = {"device": device} if "device" in self.parameters else {}
+        return replace(self, parameters=self.parameters | moved)
 
     def split(self, number: int) -> tuple[tuple[int, int], int]:
         """Return the cell and the repeat of a numbered split."""
@@ -54,6 +62,7 @@ class Task:
             task = cls(**json.loads(path.read_bytes()))
         except (TypeError, ValueError):
             task = None
-        if task is None or task.key != path.stem:
+        if task is None or path.stem not in (task.key, task._name()):
             raise InputError(f"{path} is damaged or was edited. Delete it and run again.")
+        vars(task)["key"] = path.stem  # release 0.1.0 counted the device in the name
         return task

@@ -1,0 +1,116 @@
+"""The identity of CelebA's features, which follows their content and not where it came from.
+
+The content of a download, or of weights on Hugging Face, is not known until it has been fetched. A
+first run therefore names it by its origin, and later runs recognise the content under that name.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from calibound.code import code_digest
+from calibound.data.celeba import official
+from calibound.data.celeba.attributes import table_digest
+from calibound.data.celeba.download import download_celeba
+from calibound.data.celeba.earlier import begun, released_precisions
+from calibound.data.celeba.images import Images
+from calibound.data.celeba.layouts import Layout
+from calibound.data.celeba.settings import EmbeddingSettings
+from calibound.data.celeba.weights import ARCHITECTURES, Origin, locate_weights, weights_identity
+from calibound.files import fingerprint, sha256
+
+Sources = tuple[Sequence[str], Path | None]  # the keys `sources` and `data`
+
+
+def _code() -> list[str]:
+    # Not all that assembly.py imports: rewording a message must not cost days of training.
+    modules = "calibound.data.celeba.network", "calibound.data.dataset"
+    return [code_digest(*modules), sha256(Path(__file__).with_name("assembly.py"))]
+
+
+def data_contents(images: Images, table: pd.DataFrame) -> str:
+    """Identify the images, the attributes, and the code that makes a dataset of them."""
+    return fingerprint([images.digest(), table_digest(table), _code()])
+
+
+def backbone_precision(settings: EmbeddingSettings, work: Path | None) -> str:
+    """Settle `auto` for the whole dataset: float32, unless release 0.1.0 began it in bfloat16."""
+    if settings.precision != "auto":
+        return settings.precision
+    weights = locate_weights(settings.backbone, settings.weights).name
+    lower = work and released_precisions(work, settings.backbone, weights) == {"bfloat16"}
+    return "bfloat16" if lower else "float32"
+
+
+def weights_file(backbone: str, origin: Origin) -> str:
+    """Name the checked copy of the weights, within the work folder."""
+    return f"celeba/weights-{weights_identity(backbone, origin)}.safetensors"
+
+
+def identify(
+    data: str | None, settings: EmbeddingSettings, work: Path | None, sources: Sources | None
+) -> str:
+    """Identify the features of `data_contents`, or of the download if `data` is None.
+
+    With `sources`, it fetches what it must to tell whether finished fits can be used again.
+    """
+    origin = locate_weights(settings.backbone, settings.weights)
+    precision, weights = (
+        backbone_precision(settings, work),
+        _named_weights(settings.backbone, origin),
+    )
+    by_origin = fingerprint(
+        [data or _code(), weights or [settings.backbone, origin.place], precision]
+    )
+    if work is None or (work / "shards" / f"celeba-{by_origin}").exists():
+        return by_origin
+    known, complete = {}, False
+    for folder, checked, receipts in begun(work):
+        recipe = json.loads(receipts[0].read_bytes())["recipe"]
+        used = _weights(recipe["backbone"], recipe["weights_sha256"], recipe["preprocessing"])
+        if "contents" in checked:
+            known[fingerprint([checked["contents"], used, recipe["precision"]])] = folder.name
+            complete |= checked["images"] == official.IMAGES
+    if known and by_origin not in known.values():
+        data = data or _downloaded(work / "raw/celeba", sources if complete else None)
+        weights = weights or _fetched_weights(settings, origin, work, bool(sources))
+    return known.get(fingerprint([data, weights, precision]), by_origin)
+
+
+def _weights(backbone: str, checksum: str, preprocessing: dict[str, Any]) -> str:
+    return fingerprint([backbone, checksum[:8], preprocessing])  # torchvision publishes 8 digits
+
+
+def _named_weights(backbone: str, origin: Origin) -> str | None:
+    checksum = origin.checksum or ARCHITECTURES[backbone].checksums.get(origin.name, "")
+    steps = origin.preprocessing
+    return _weights(backbone, checksum, asdict(steps)) if steps else None
+
+
+def _fetched_weights(
+    settings: EmbeddingSettings, origin: Origin, work: Path, fetch: bool
+) -> str | None:
+    path = work / weights_file(settings.backbone, origin)
+    if not find_spec("torch") or not (fetch or path.exists()):
+        return None
+    from calibound.data.celeba.checkpoint import fetch_checkpoint, open_checkpoint
+
+    if not path.exists():
+        fetch_checkpoint(settings.backbone, settings.weights, path)
+    stored = open_checkpoint(path)
+    return _weights(stored.backbone, stored.sha256, asdict(stored.preprocessing))
+
+
+def _downloaded(folder: Path, sources: Sources | None) -> str | None:
+    layout = Layout(folder / official.ARCHIVE.name, folder / official.TABLE.name)
+    if not (layout.images.exists() and layout.table.exists()):
+        if sources is None:
+            return None
+        download_celeba(folder, *sources)
+    with layout.open() as (images, table):
+        return data_contents(images, table)

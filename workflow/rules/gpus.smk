@@ -1,0 +1,69 @@
+# Which jobs get a GPU, and how many share one.
+
+from snakemake.cli import parse_args
+
+from calibound.gpus import local_gpus
+from calibound.models.registry import traits_of
+
+
+def on_a_cluster():
+    """Snakemake tells a Snakefile only the number of jobs, which a local run may set too."""
+    if workflow.remote_exec or workflow.resource_settings.nodes is None:
+        return workflow.remote_exec
+    return "snakemake" not in sys.argv[0] or parse_args(sys.argv[1:])[1].executor not in (
+        None,
+        "local",
+    )
+
+
+def shared_gpus():
+    """List the GPUs that this machine's jobs will share, once torch has shown that it can."""
+    devices = {task.parameters.get("device", "cpu") for task in STUDY.tasks}
+    devices |= {CONFIG.device} if "celeba" in STUDY.datasets else set()
+    if devices <= {"cpu"} or on_a_cluster():
+        return []
+    found = local_gpus()
+    if "celeba" in STUDY.datasets and not USES_CONDA and (found or CONFIG.device != "auto"):
+        from calibound.devices import choose_device, idle_gpu
+
+        try:
+            if choose_device(CONFIG.device).type == "cpu" and CONFIG.device == "auto":
+                raise calibound.InputError(f"{idle_gpu()} Set `device` to cpu to do without it.")
+        except calibound.InputError as error:
+            say(f"Error: {error}")
+            if not workflow.output_settings.dryrun:
+                sys.exit(2)
+    return found
+
+
+GPUS = shared_gpus()
+if GPUS and "gpu" not in workflow.global_resources.keys():
+    workflow.register_resource("gpu", len(GPUS) * min(gpu.jobs for gpu in GPUS))
+
+
+def takes_gpu(device):
+    """Say whether a job on `device` holds a GPU: one of this machine's, or one of a cluster's."""
+    return device in ("auto", "cuda", "mps") if GPUS else CONFIG.gpu and device in ("auto", "cuda")
+
+
+def wants_gpu(task):
+    return takes_gpu(task.parameters.get("device"))
+
+
+def device_options(device, resources):
+    """Tell a job its device. One that a cluster gave a GPU may not fall back to the CPU."""
+    if device == "auto" and workflow.remote_exec:
+        device = "cuda" if resources.get("gpu") or "gpu" in resources.get("gres", "") else "cpu"
+    choice = [f"--gpu={gpu.address}" for gpu in GPUS] if len(GPUS) > 1 and device != "cpu" else []
+    return [f"--device={device}", *choice]
+
+
+def training_device(wildcards, input, resources):
+    """Untracked like `command`, so that another device retrains nothing."""
+    task = TASKS[wildcards.task]
+    model = CONFIG.definitions.models[task.model]
+    if "device" not in task.parameters:
+        return []
+    device = task.parameters["device"]
+    ours = model.accelerated or traits_of(task.estimator)  # others may not know the name cuda
+    return device_options(device, resources) if ours else [f"--device={device}"]
