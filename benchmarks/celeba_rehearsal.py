@@ -90,9 +90,9 @@ def main():
             peak = max(pool.map(peak_private_megabytes, ([*job, shard] for shard in shards)))
         fits = [fit for shard in shards for fit in json.loads(shard.read_bytes())["records"]]
         print(
-            f"{task.model} on {fits[0]['device']} in {fits[0]['arithmetic']}: {peak:,.0f} MB beyond "
-            f"the shared array, {time.perf_counter() - started:,.0f} s for {len(fits)} fits, "
-            f"{sum(fit['seconds'] for fit in fits):,.0f} CPU s, iterations "
+            f"{task.model} on {fits[0]['device']} in {fits[0]['arithmetic']}: {peak:,.0f} MB "
+            f"beyond the shared array, {time.perf_counter() - started:,.0f} s "
+            f"for {len(fits)} fits, {sum(fit['seconds'] for fit in fits):,.0f} CPU s, iterations "
             f"{[fit['iterations'] for fit in fits]}, {sum(f['converged'] for f in fits)} converged",
             flush=True,
         )

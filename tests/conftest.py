@@ -12,7 +12,7 @@ from calibound.data.catalog import RAW_FILES
 from calibound.data.download import fetch
 from calibound.study.training.compiled import share_compiled_code
 
-pytest_plugins = ["audits", "simulated_faces"]
+pytest_plugins = ["audits", "simulated_faces", "simulated_gpus"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -11,9 +11,8 @@ from calibound.files import fingerprint, sha256
 
 _SOURCE = Path(__file__).resolve().parents[1]
 # No result rests on these.
-_PLUMBING = {
-    "calibound",
-    *(f"calibound.{m}" for m in ("code", "errors", "files", "gpus", "progress")),
+_PLUMBING = {"calibound"} | {
+    f"calibound.{name}" for name in ("code", "errors", "files", "gpus", "progress", "text")
 }
 
 

@@ -39,6 +39,7 @@ class Puppet(LinearSVM):
     def _fit(self, X, positive):
         threads = max(pool["num_threads"] for pool in threadpool_info())
         Path(f"started-{os.environ.get('SLURM_JOB_ID', os.getpid())}").write_text(str(threads))
+        Path(f"gpu-{os.environ.get('CUDA_VISIBLE_DEVICES')}").touch()
         deadline = time.monotonic() + 240
         while Path("hold").exists() and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -58,10 +58,29 @@ def test_images_become_a_labelled_figure_and_nothing_is_done_twice(
     )
     assert provenance["embedding"]["devices"] == ["cpu"]
 
+    assert [(way["device"], way["fits"]) for way in provenance["computed_on"]] == [("cpu", 4)] * 2
+    logs = tmp_path.glob("results/work/logs/train/*/*/*.log")
+    assert {log.read_text().split("\n")[0] for log in logs} == {
+        "Training linear_svm on cpu",
+        "Training relu_net on cpu",
+    }
+
     moved = faces.write(tmp_path / "moved", "celeba/img_align_celeba", "list_attr_celeba.txt")
     said = snakemake(tmp_path, FIGURE, "--configfile", config, "--config", f"celeba={moved}")
     assert "Nothing to be done" in said
     assert "On a CPU" not in said
+    plan = snakemake(tmp_path, FIGURE, "-n", "--configfile", config, "--config", "device=auto")
+    assert not re.search("Training|Embedding", plan)
+
+    # After a purge, the jobs whose shards are lost run again, and no fit does.
+    for path in (
+        *tmp_path.glob("results/work/datasets/*/*.np?"),
+        min(tmp_path.glob("results/work/celeba/shards/*")),
+    ):
+        path.unlink()
+    (tmp_path / "results/tables/errors.csv").unlink()
+    plan = snakemake(tmp_path, FIGURE, "-n", "--configfile", config, "--config", "repeats=2")
+    assert [plan.count(job) for job in ("Embedding CelebA", "Assembling", "Training")] == [1, 1, 2]
 
 
 @pytest.mark.usefixtures("torch")
@@ -107,3 +126,12 @@ def test_the_manuals_settings_are_valid():
     defaults, targets = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
     assert load_config(defaults) == load_config()
     assert "Eyeglasses" in load_config(targets).definitions.experiments["celeba_sex"].targets
+
+
+@pytest.mark.usefixtures("torch")
+def test_a_gpu_that_torch_cannot_use_stops_the_run_before_any_job(workflow, driver):
+    workflow.environment |= driver(16000, version="470.10") | {"CUDA_VISIBLE_DEVICES": "9"}
+    workflow.configure(celeba="download")
+    output = workflow.run(succeeds=False)
+    assert "its driver is 470.10" in output
+    assert "Fetching" not in output

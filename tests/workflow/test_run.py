@@ -2,13 +2,14 @@
 
 import getpass
 import json
+import re
 import shutil
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from workflow_harness import ERRORS, ROOT, Workflow
+from workflow_harness import ERRORS, ROOT, Workflow, wait_for
 
 from calibound.data.catalog import RAW_FILES
 
@@ -164,3 +165,17 @@ def test_a_bad_configuration_file_gets_one_message(workflow, content, cause):
     (line,) = workflow.run("--configfile", "bad.yaml", succeeds=False).splitlines()
     assert cause in line
     assert "bad.yaml" in line
+
+
+def test_jobs_share_out_the_machines_gpus(workflow, driver):
+    puppet = {"estimator": "puppet.Puppet", "parameters": {"device": "auto"}}
+    definitions = workflow.settings["definitions"] | {"models": {"puppet": puppet}}
+    workflow.configure(models=["puppet"], definitions=definitions, splits_per_job=2)
+    workflow.environment |= driver(6000, 6000)
+    (workflow.folder / "hold").touch()
+    process = workflow.start("--cores", "16", "--jobs", "16")
+    wait_for(lambda: len(list(workflow.folder.glob("gpu-GPU-[01]"))) == 2)
+    running = workflow.started
+    (workflow.folder / "hold").unlink()
+    assert re.search(r"Provided resources: gpu=\D*2\b", workflow.finish(process))
+    assert (len(running), len(workflow.started)) == (2, 4)

@@ -80,20 +80,31 @@ def test_cancelled_and_timed_out_jobs_are_retried_with_more(workflow, undisturbe
     assert accounts(retried, "ReqMem") == [f"{2 * int(memory.removesuffix('M'))}M"] * 2
 
 
-def test_a_job_that_can_use_a_gpu_asks_for_one_unless_told_not_to(workflow):
+@pytest.mark.parametrize("way", ["partition", "gres"])
+def test_the_manuals_ways_to_ask_for_a_gpu(workflow, way):
     puppet = {"estimator": "puppet.Puppet", "parameters": {"device": "auto"}}
     workflow.configure(definitions=SMALL["definitions"] | {"models": {"puppet": puppet}})
-    assert "train_gpu" not in workflow.run(*PROFILE, "--dry-run", "--config", "gpu=false")
+    profiles = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/cluster.md").read_text(), re.DOTALL)
+    [text] = [text for text in profiles if ("gres" in text) == (way == "gres")]
+    shipped = (ROOT / "workflow/profiles/slurm/config.yaml").read_text()
+    (workflow.folder / "mine").mkdir()
+    (workflow.folder / "mine/config.yaml").write_text(shipped + text)
     (workflow.folder / "hold").touch()
-    process = workflow.start(*PROFILE)
-    wait_for(lambda: workflow.started)
+    process = workflow.start("--profile", "mine", *PROFILE[2:])
+    wait_for(lambda: workflow.started or process.poll() is not None)
     job = slurm("scontrol", "show", "job", *workflow.started)
     (workflow.folder / "hold").unlink()
     workflow.finish(process)
-    assert {"TresPerJob=gres:gpu:1", "NodeList=n2"} <= set(job)
+    expected = {
+        "partition": {"TresPerJob=gres:gpu:1", "Partition=gpu", "TimeLimit=00:30:00"},
+        "gres": {"TresPerNode=gres:gpu:1"},
+    }
+    assert {"NodeList=n2", *expected[way]} <= set(job)
+    assert (way == "gres") != any(word.startswith("TresPerJob") for word in job)
+    assert (workflow.folder / "gpu-0").exists()
 
 
-def test_celeba_is_embedded_and_trained_in_jobs_that_ask_for_the_gpu(
+def test_celeba_fails_on_a_gpu_that_it_cannot_use_and_runs_without_one(
     workflow, make_faces, tiny_weights
 ):
     workflow.configure(
@@ -101,14 +112,23 @@ def test_celeba_is_embedded_and_trained_in_jobs_that_ask_for_the_gpu(
         models=["linear_svm", "relu_net"],
         repeats=1,
         celeba=str(make_faces(120).write(workflow.folder / "faces")),
-        embedding={"backbone": "resnet18", "weights": str(tiny_weights), "images_per_job": 100},
+        embedding={"backbone": "resnet18", "weights": str(tiny_weights), "images_per_job": 200},
         definitions={
             "experiments": {"celeba_sex": {"sizes": [10, 30], "window": [40, 40]}},
             "models": {"relu_net": {"parameters": {"hidden_units": 50}}},
         },
     )
-    output = workflow.run(*PROFILE)
+    plan = workflow.run(*PROFILE, "--dry-run")
+    assert re.findall(r"^(train\w*) +1$", plan, re.MULTILINE)[:2] == ["train", "train_gpu"]
+
+    # The cluster's GPU can be scheduled, but not computed on.
+    output = workflow.run(*PROFILE, "--retries=0", succeeds=False)
+    assert "finds none on" in output
+    check, embedding = re.findall(r"SLURM jobid (\d+)", output)
+    assert with_a_gpu([check, embedding]) == [embedding]
+    assert int(*accounts([embedding], "TimelimitRaw")) < 10
+
+    output = workflow.run(*PROFILE, "--config", "gpu=false")
     assert pd.read_csv(workflow.folder / "results/tables/fits.csv")["accuracy"].min() > 0.8
     jobs = re.findall(r"SLURM jobid (\d+)", output)
-    assert len(jobs) == 5  # the check, two embeddings and two models
-    assert with_a_gpu(jobs) == jobs[1:]
+    assert (len(jobs), with_a_gpu(jobs)) == (3, [])  # the embedding and two models

@@ -9,7 +9,6 @@ from calibound.data.celeba.identity import backbone_precision, weights_file
 from calibound.data.celeba.source import DOWNLOAD
 from calibound.data.celeba.weights import locate_weights
 from calibound.study.jobs.forecast import forecast
-from calibound.study.jobs.resources import embedding_seconds, minutes
 
 # Paths hold a fingerprint of all that decides their content. Parameters take `input`, which keeps
 # Snakemake from tracking them, so moving the images or changing `device` repeats nothing.
@@ -45,12 +44,6 @@ if not (workflow.remote_exec or GPUS or (CELEBA_GPU and on_a_cluster())):
     )
     if CELEBA_FORECAST:
         say(CELEBA_FORECAST)
-
-
-def embedding_minutes(wildcards, attempt):
-    images = int(wildcards.stop) - int(wildcards.start)
-    seconds = embedding_seconds(EMBEDDING.backbone, images, gpu=bool(CELEBA_GPU))
-    return minutes(seconds) * 2 ** (attempt - 1)
 
 
 rule celeba_download:

@@ -4,6 +4,7 @@ from snakemake.cli import parse_args
 
 from calibound.gpus import local_gpus
 from calibound.models.registry import traits_of
+from calibound.study.jobs.resources import embedding_seconds, minutes
 
 
 def on_a_cluster():
@@ -50,9 +51,9 @@ def wants_gpu(task):
     return takes_gpu(task.parameters.get("device"))
 
 
-def device_options(device, resources):
+def device_options(device, resources, knows_cuda=True):
     """Tell a job its device. One that a cluster gave a GPU may not fall back to the CPU."""
-    if device == "auto" and workflow.remote_exec:
+    if device == "auto" and workflow.remote_exec and knows_cuda:
         device = "cuda" if resources.get("gpu") or "gpu" in resources.get("gres", "") else "cpu"
     choice = [f"--gpu={gpu.address}" for gpu in GPUS] if len(GPUS) > 1 and device != "cpu" else []
     return [f"--device={device}", *choice]
@@ -61,9 +62,13 @@ def device_options(device, resources):
 def training_device(wildcards, input, resources):
     """Untracked like `command`, so that another device retrains nothing."""
     task = TASKS[wildcards.task]
-    model = CONFIG.definitions.models[task.model]
     if "device" not in task.parameters:
         return []
-    device = task.parameters["device"]
-    ours = model.accelerated or traits_of(task.estimator)  # others may not know the name cuda
-    return device_options(device, resources) if ours else [f"--device={device}"]
+    ours = CONFIG.definitions.models[task.model].accelerated or traits_of(task.estimator)
+    return device_options(task.parameters["device"], resources, knows_cuda=ours)
+
+
+def embedding_minutes(wildcards, attempt):
+    images = int(wildcards.stop) - int(wildcards.start)
+    seconds = embedding_seconds(CONFIG.embedding.backbone, images, gpu=takes_gpu(CONFIG.device))
+    return minutes(seconds) * 2 ** (attempt - 1)

@@ -103,7 +103,8 @@ def _arithmetic(run: Run, name: str) -> str:
     """Say which models were trained in less than float32."""
     words = {"bfloat16": "bfloat16", "fixed16": "16-bit fixed point"}
     return " ".join(
-        f"{run.config.title_of(way['model'])}: {way['fits']:,} fits in {words[way['arithmetic']]}."
+        f"{run.config.title_of(way['model'])}: {counted(way['fits'], 'fit')} "
+        f"in {words[way['arithmetic']]}."
         for way in run.provenance.get("computed_on", [])
         if way["experiment"] == name and way["arithmetic"] in words
     )

@@ -248,3 +248,11 @@ def test_torchvisions_weights_are_verified_and_cached(torch, seeded_resnet, step
     assert weights.locate_weights("resnet18", str(path)).name == "IMAGENET1K_V1"
     path.unlink()
     assert steps.weights("resnet18", "IMAGENET1K_V1").code == 0
+
+
+def test_a_dataset_never_mixes_precisions(tiny, monkeypatch):
+    monkeypatch.setattr("calibound.devices.has_bfloat16", lambda device: True)
+    assert "in float32 on cpu" in tiny.embed(0, 100, "--precision=auto").err
+    assert tiny.embed(100, 130, "--precision=bfloat16").code == 0
+    assert "mix bfloat16 and float32" in tiny.assemble(0, 100).err
+    assert not (tiny.folder / "out").exists()

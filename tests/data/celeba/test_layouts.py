@@ -60,7 +60,7 @@ def test_a_file_managers_litter_is_not_an_image(faces, tmp_path):
 def test_identity_follows_what_changes_the_dataset_and_nothing_else(faces, tmp_path):
     first = describe(faces.write(tmp_path)).identity
     assert describe(tmp_path, images_per_job=100).identity == first
-    changes = {"backbone": "resnet50"}, {"weights": "IMAGENET1K_V2"}, {"precision": "float32"}
+    changes = {"backbone": "resnet50"}, {"weights": "IMAGENET1K_V2"}, {"precision": "bfloat16"}
     others = [describe(tmp_path, **change).identity for change in changes]
     faces.rows["000003.jpg"][0] *= -1
     others.append(describe(faces.write(tmp_path)).identity)
@@ -150,7 +150,10 @@ def test_the_check_records_a_checksum_and_warns_of_unaligned_images(make_faces, 
     faces = make_faces(2, size=(64, 64))
     check_images(find_layout(faces.write(tmp_path)), tmp_path / "checked.json")
     listing = "".join(f"{hashlib.sha256(i).hexdigest()}  {n}\n" for n, i in faces.images.items())
-    assert json.loads((tmp_path / "checked.json").read_text()) == {
+    record = json.loads((tmp_path / "checked.json").read_text())
+    assert record.pop("contents")
+    assert record == {
+        "images": 2,
         "images_sha256": hashlib.sha256(listing.encode()).hexdigest(),
         "images_of_another_size": 2,
     }

@@ -5,6 +5,8 @@ import pytest
 from simulated_runs import CELEBA, CELEBA_SUBSET, write_run
 
 from calibound.files import bundled
+from calibound.plots.scatter import draw_experiment
+from calibound.study.results import open_run
 
 STANDARDIZED = bundled("config/standardized.yaml")
 BY_SEX = ["adult_sex", "compas_sex"]
@@ -102,3 +104,12 @@ def test_another_estimator_of_embeddings_settles_nothing_on_celeba(tables):
     settings = {"experiments": ["celeba_sex"], "definitions": {"models": models}}
     claims, _ = tables(datasets={"celeba": CELEBA}, **settings)
     assert "network was redefined" in claims.loc[11, "note"]
+
+
+def test_features_in_bfloat16_are_a_stand_in_and_say_so(tmp_path):
+    folder = write_run(tmp_path, experiments=["celeba_sex"], datasets={"celeba": CELEBA}, repeats=1)
+    run = open_run(folder)
+    assert not run.caveat("celeba_sex")
+    run.provenance["embedding"] = {"precisions": ["bfloat16"]}
+    draw_experiment(run, "celeba_sex", tmp_path / "figure.svg")
+    assert "computed in bfloat16, not float32" in (tmp_path / "figure.svg").read_text()

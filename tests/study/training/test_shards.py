@@ -123,3 +123,22 @@ def test_a_cut_table_or_a_later_format_is_refused(study, shards, tmp_path):
     (tmp_path / "provenance.json").write_text(json.dumps(provenance | {"format_version": 99}))
     with pytest.raises(InputError, match="has format 99"):
         open_run(tmp_path)
+
+
+def test_the_provenance_and_the_figure_say_where_and_how_fits_were_computed(
+    study, shards, tmp_path
+):
+    stored = json.loads(shards[0].read_text())
+    del stored["checksum"]
+    stored["records"][0] |= {"device": "cuda (Made-up GPU)", "arithmetic": "bfloat16"}
+    Shard(**stored).write(shards[0])
+    run = gather(study, tmp_path)
+    lower, rest, *others = run.provenance["computed_on"]
+    assert (lower["device"], lower["which"], rest["fits"]) == (
+        "cuda (Made-up GPU)",
+        ["t 20 1280 0"],
+        29,
+    )
+    assert [way["fits"] for way in others if "which" not in way] == [30, 30]
+    draw_experiment(run, "compas_sex", tmp_path / "figure.svg")
+    assert "Linear SVM: 1 fit in bfloat16." in (tmp_path / "figure.svg").read_text()

@@ -1,0 +1,100 @@
+"""The same images and weights are one dataset, wherever they came from."""
+
+import json
+import shutil
+
+import pytest
+
+from calibound.data.celeba import official, weights
+from calibound.data.celeba.download import download_celeba
+from calibound.data.celeba.layouts import find_layout
+from calibound.data.celeba.settings import EmbeddingSettings
+from calibound.data.celeba.source import describe
+from calibound.files import sha256
+
+
+@pytest.fixture
+def run(torch, faces, tiny_weights, tmp_path, monkeypatch):
+    """Do as the workflow does, with six faces as the official files and a stand-in for the hub."""
+    from calibound.data.celeba.checking import check_images
+    from calibound.data.celeba.checkpoint import fetch_checkpoint
+    from calibound.data.celeba.embedding import embed_images
+    from calibound.data.celeba.identity import weights_file
+
+    published, work = faces.write(tmp_path / "published"), tmp_path / "work"
+    for key in "ARCHIVE", "TABLE":
+        path = published / getattr(official, key).name
+        file = official.File(path.name, path.stat().st_size, sha256(path), addresses={})
+        monkeypatch.setattr(official, key, file)
+    monkeypatch.setattr(official, "IMAGES", 6)
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", lambda _, name, revision: tiny_weights.with_name(name)
+    )
+
+    def run(celeba, given, precision="auto"):
+        settings = EmbeddingSettings(backbone="resnet18", weights=str(given), precision=precision)
+        identity = describe(str(celeba), settings, work, (["local"], published)).identity
+        if not (folder := work / "celeba" / identity).exists():
+            if celeba == "download":
+                download_celeba(celeba := work / "raw/celeba", ["local"], published)
+            path = work / weights_file("resnet18", weights.locate_weights("resnet18", str(given)))
+            fetch_checkpoint("resnet18", str(given), path)
+            check_images(layout := find_layout(celeba), folder / "checked.json")
+            files = {"shards": work / "celeba/shards", "receipt": folder / "embedded/0-6.json"}
+            embed_images(layout.images, path, range(6), device="cpu", **files)
+        return identity
+
+    return run
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [3, 0, 1, 2], [1, 2, 3, 0]])
+def test_a_download_or_a_folder_and_a_name_or_a_file(run, faces, tiny_weights, tmp_path, order):
+    unpacked = faces.write(tmp_path / "kaggle", "img_align_celeba", "list_attr_celeba.csv")
+    ways = [(c, w) for c in ("download", unpacked) for w in ("timm/tiny", tiny_weights)]
+    first = run(*ways[order[0]])
+    shutil.rmtree(tmp_path / "work/raw", ignore_errors=True)  # as if moved to the folder
+    assert {run(*ways[n]) for n in order} == {run(*ways[order[0]], "float32")} == {first}
+
+
+@pytest.mark.parametrize("download_first", [False, True])
+def test_other_images_under_the_same_names_are_another_dataset(
+    run, faces, tiny_weights, tmp_path, download_first
+):
+    faces.images["000001.jpg"] = faces.images["000002.jpg"]
+    ways = [faces.write(tmp_path / "edited"), "download"][:: -1 if download_first else 1]
+    assert len({run(celeba, tiny_weights) for celeba in ways * 2}) == 2
+
+
+def test_torchvisions_weights_by_name_or_as_their_file(faces, tmp_path, monkeypatch):
+    (file := tmp_path / "copy.pth").write_bytes(b"weights")
+    known = weights.ARCHITECTURES["resnet152"].checksums
+    monkeypatch.setitem(known, "IMAGENET1K_V1", sha256(file)[:8])
+    by_name, by_file, other = (
+        describe("download", EmbeddingSettings(weights=given)).identity
+        for given in ("IMAGENET1K_V1", str(file), "IMAGENET1K_V2")
+    )
+    assert by_name == by_file != other
+
+
+@pytest.mark.parametrize(
+    ("stored", "released", "chosen"),
+    [
+        (["bfloat16"] * 2, True, "bfloat16"),
+        (["bfloat16", "float32"], True, "float32"),
+        (["bfloat16"], False, "float32"),
+    ],
+)
+def test_auto_keeps_only_what_release_0_1_0_embedded_wholly_in_bfloat16(
+    tmp_path, stored, released, chosen
+):
+    from calibound.data.celeba.identity import backbone_precision
+
+    (jobs := tmp_path / "celeba/0/embedded").mkdir(parents=True)
+    jobs.with_name("checked.json").write_text("{}" if released else '{"contents": "0"}')
+    for number, precision in enumerate(stored):
+        recipe = {"backbone": "resnet152", "precision": precision}
+        (jobs / f"{number}.json").write_text(
+            json.dumps({"weights": "IMAGENET1K_V1", "recipe": recipe})
+        )
+    assert backbone_precision(EmbeddingSettings(), tmp_path) == chosen
+    assert backbone_precision(EmbeddingSettings(weights="IMAGENET1K_V2"), tmp_path) == "float32"
