@@ -2,7 +2,8 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betainccinv, betaincinv
+
+from calibound.calibration.quantiles import beta_above, beta_below
 
 
 def clopper_pearson(
@@ -14,6 +15,6 @@ def clopper_pearson(
     """
     k = np.asarray(positives, dtype=np.float64)
     rest = np.asarray(n, dtype=np.float64) - k
-    low = np.where(k > 0, betaincinv(np.maximum(k, 1), rest + 1, alpha / 2), 0.0)
-    high = np.where(rest > 0, betainccinv(k + 1, np.maximum(rest, 1), alpha / 2), 1.0)
+    low = np.where(k > 0, beta_below(np.maximum(k, 1), rest + 1, alpha / 2), 0.0)
+    high = np.where(rest > 0, beta_above(k + 1, np.maximum(rest, 1), alpha / 2), 1.0)
     return low, high

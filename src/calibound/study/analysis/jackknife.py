@@ -11,7 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+
+from calibound.calibration.quantiles import student_above
 
 Floats = NDArray[np.float64]
 
@@ -58,7 +59,7 @@ class Estimate:
         """Return Student's two-sided interval, which has no ends with too few repeats."""
         if self.repeats < MIN_REPEATS:
             return Interval(self.value)
-        radius = float(-stdtrit(self.repeats - 1, alpha / 2)) * math.sqrt(self.variance)
+        radius = student_above(self.repeats - 1, alpha / 2) * math.sqrt(self.variance)
         return Interval(self.value, self.value - radius, self.value + radius)
 
 

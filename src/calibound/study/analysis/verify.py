@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
+from calibound.calibration.quantiles import student_above
 from calibound.study.analysis.dispersion import Panel
 from calibound.study.analysis.jackknife import MIN_REPEATS, Estimate, Floats, divide, mean_present
 from calibound.study.analysis.reference import panels_of, same_splits
@@ -154,7 +154,7 @@ def _shift(values: Floats, stored: Floats, alpha: float) -> tuple[float, float] 
     ours = max(variance[cell].mean(), distances.var(ddof=1)) / len(cell)
     cells, dots = np.unique(cell, return_counts=True)
     theirs = np.sum((dots / len(cell)) ** 2 * variance[cells] / count[cells])
-    quantile = -stdtrit(np.sum(count[cells] - 1), alpha / 2)
+    quantile = student_above(np.sum(count[cells] - 1), alpha / 2)
     return float(distances.mean()), max(TOLERANCE, float(quantile * np.sqrt(ours + theirs)))
 
 
@@ -164,5 +164,5 @@ def _needed(stored: Floats, alpha: float) -> int:
     of_one_repeat = mean_present(variance, axis=0) / len(count)
     repeats = np.arange(1, stored.shape[1] + 1)
     errors = np.sqrt(of_one_repeat * (1 / repeats + 1 / repeats[-1]))
-    enough = (POWER - stdtrit(np.sum(count - 1), alpha / 2)) * errors <= RESOLUTION
+    enough = (POWER + student_above(np.sum(count - 1), alpha / 2)) * errors <= RESOLUTION
     return int(repeats[enough][0]) if enough.any() else 0
