@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from calibound.auditing.findings import Category, Gap, Need, Verdict
 from calibound.auditing.gaps import pairs_to_compare
 from calibound.auditing.result import Audit
+from calibound.auditing.scores import as_probabilities, checked_scores, cuts_reached
 from calibound.auditing.settings import Settings
 from calibound.auditing.tally import Tally, tally
 from calibound.calibration.estimates import Estimates, Floats, verdicts
 from calibound.calibration.holdout import rows_to_fill
-from calibound.errors import InputError, naming
+from calibound.errors import naming
 from calibound.tables.cleaning import clean_rows
 from calibound.tables.columns import Column, Locate, Numbers, Observations
 from calibound.tables.labels import Coding, code_labels, code_predictions, missing_labels
@@ -27,7 +28,8 @@ def analyse(found: Observations, settings: Settings) -> Audit:
     data = _clean(found, settings)
     predictions = data.output if isinstance(data.output, Column) else None
     label, coding = code_labels(data.label, settings.positive, data.locate, predictions)
-    level, rule = _levels(data.output, coding, settings, data.locate)
+    notes = list(data.notes)
+    level, rule = _levels(data.output, coding, settings, data.locate, notes)
     counts = tally(
         data.groups,
         level,
@@ -62,7 +64,7 @@ def analyse(found: Observations, settings: Settings) -> Audit:
         pairs=pairs,
         to_decide=to_decide,
         to_measure=to_measure,
-        notes=(*data.notes, *_warnings(counts, settings, len(gaps), pairs)),
+        notes=(*notes, *_warnings(counts, settings, len(gaps), pairs)),
     )
 
 
@@ -79,7 +81,11 @@ def _clean(data: Observations, settings: Settings) -> Observations:
         case_sensitive=settings.case_sensitive,
     )
     notes = [*data.notes, *rows.notes]
-    return Observations(rows.label, output.select(rows.kept), rows.groups, rows.locate, notes)
+    output = output.select(rows.kept)
+    if isinstance(output, Numbers):
+        output = checked_scores(output, rows.locate)
+        output = as_probabilities(output, rows.locate, notes) if settings.bins else output
+    return Observations(rows.label, output, rows.groups, rows.locate, notes)
 
 
 def _edges(bins: int) -> Floats:
@@ -87,7 +93,7 @@ def _edges(bins: int) -> Floats:
 
 
 def _levels(
-    output: Column | Numbers, label: Coding, settings: Settings, locate: Locate
+    output: Column | Numbers, label: Coding, settings: Settings, locate: Locate, notes: list[str]
 ) -> tuple[NDArray[np.integer], str]:
     """Return each row's predicted label or bin, and the rule in words."""
     name = quoted(output.name)
@@ -96,22 +102,12 @@ def _levels(
             output, settings.positive_prediction, label, locate, settings.positive
         )
         return level, f"in column {name}, {coding}"
-    # Comparing in the scores' own precision keeps a float32 0.7 at or above a cut of 0.7.
-    score = output.values
-    if (infinite := np.isinf(score)).any():
-        raise InputError(f"Column {name} is infinite in {locate(infinite)}. Give finite scores.")
     if settings.bins is None:
-        cut = float(settings.threshold or 0)
-        return (score >= cut).view(np.int8), f"positive when {name} >= {cut:.15g}"
-    if (beyond := (score < 0) | (score > 1)).any():
-        raise InputError(
-            naming("`bins`")
-            + f" needs probabilities, but column {name} runs from {score.min():.15g} to "
-            f"{score.max():.15g} and is outside [0, 1] in {locate(beyond)}. "
-            + naming("Convert it to probabilities, or use `threshold`.")
-        )
-    bins = np.searchsorted(_edges(settings.bins)[1:-1].astype(score.dtype), score, side="right")
-    return bins, (
+        cut = settings.threshold or 0
+        # A threshold that is itself a narrow float means the decimal that it prints as, too.
+        cut = min(float(cut), float(str(cut))) if isinstance(cut, np.floating) else float(cut)
+        return cuts_reached(output, [cut], notes), f"positive when {name} >= {cut:.15g}"
+    return cuts_reached(output, _edges(settings.bins)[1:-1], notes), (
         f"{name} is the probability of the positive label, in {counted(settings.bins, 'bin')} "
         "of equal width; a score on an edge goes to the higher bin"
     )

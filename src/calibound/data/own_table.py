@@ -1,5 +1,6 @@
 """A user's own table as a dataset."""
 
+import hashlib
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,7 +81,7 @@ class OwnTable(Section):
         prepared, path = self._prepare(), Path(self.path)
         for note in prepared.notes:
             logging.getLogger(__name__).warning("%s: %s", printable(path.name), note)
-        checksum, kept = sha256(path), prepared.rows.kept
+        checksum, kept = _checksum(path), prepared.rows.kept
         settings = self.model_dump(exclude={"path"})
         dropped = f"{len(kept) - kept.sum():,} of {len(kept):,} rows lack a value and are left out."
         no, yes = (
@@ -107,11 +108,12 @@ class OwnTable(Section):
     def _prepare(self) -> _Prepared:
         from calibound.tables.reader import Dialect, read_table
 
-        if Path(self.path).exists() and not Path(self.path).is_file():
+        path = Path(self.path).absolute()
+        if path.exists() and not (path.is_file() or path.is_dir()):
             raise InputError(f"{quoted(self.path)} is not a file. A study reads its table again.")
         classes = [self.label, *self.attributes, *self.categorical]
         dialect = Dialect(self.sheet, self.encoding, self.decimal)
-        table = read_table(Path(self.path).absolute(), classes, self.numeric, dialect)
+        table = read_table(path, classes, self.numeric, dialect)
         table.check_distinct([*classes, *self.numeric])
         numbers = [self._numbers(table, name) for name in self.numeric]
         rows = clean_rows(
@@ -160,6 +162,16 @@ class OwnTable(Section):
                 f"{len(column.codes):,} rows. Move it to `numeric`, or leave it out if it is an ID."
             )
         return merge_spellings(column, notes, self.case_sensitive).codes
+
+
+def _checksum(path: Path) -> str:
+    """Return the SHA-256 of a file, or of the list of a folder's parts and their own."""
+    from calibound.tables.source import parts_of
+
+    if path.is_file():
+        return sha256(path)
+    lines = (f"{sha256(p)}  {p.relative_to(path).as_posix()}\n" for p in parts_of(path))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def check_both_classes(coding: Coding) -> None:

@@ -18,7 +18,9 @@ from calibound.tables.columns import (
     locator,
     spell,
 )
+from calibound.tables.containers import as_array, as_series, declared_bits, is_tensor
 from calibound.tables.groups import MAX_GROUPS, check_not_identifier
+from calibound.tables.precision import DOUBLE
 from calibound.text import listed, quoted
 
 Named = tuple[str, Any]
@@ -40,15 +42,20 @@ def observe(
             f"{type(data).__name__}. Read a file first, and pass arrays by keyword."
         )
     output = ("score", score) if prediction is None else ("prediction", prediction)
-    given = [_resolve(data, "label", label), _resolve(data, *output), *_groups(data, groups)]
+    given = [_resolve(data, "label", label), _resolve(data, *output)]
+    labels = as_series(*given[0])
+    given += _groups(data, groups, len(labels))
     settings.check_groups([name for name, _ in given[2:]])
     check_distinct([name for name in (label, output[1]) if isinstance(name, str)])
     check_distinct([*([label] if isinstance(label, str) else []), *(n for n, _ in given[2:])])
-    series = [(name, _series(name, values)) for name, values in given]
+    series = [(given[0][0], labels)]
+    series += [(name, as_series(name, values, len(labels))) for name, values in given[1:]]
     locate = _check_rows(given, series)
     return Observations(
         label=_column(*series[0]),
-        output=_numbers(*series[1], locate) if prediction is None else _column(*series[1]),
+        output=(
+            _numbers(*series[1], given[1][1], locate) if prediction is None else _column(*series[1])
+        ),
         groups=[_column(*named, group=True) for named in series[2:]],
         locate=locate,
     )
@@ -78,16 +85,25 @@ def _resolve(data: Any, role: str, given: Any) -> Named:
     return str(given), data[names[places[0]]]
 
 
-def _groups(data: Any, groups: Any) -> list[Named]:
+def _groups(data: Any, groups: Any, rows: int) -> list[Named]:
     if (names := _names(groups)) is not None:
         return [(str(name), _resolve(data, "group", groups[name])[1]) for name in names]
+    groups = as_array("group", groups) if is_tensor(groups) else groups
     if isinstance(groups, np.ndarray) and groups.ndim == 2:
         groups = list(groups.T)
     if isinstance(groups, list | tuple | pd.Index) and (
-        len(groups) == 0 or np.ndim(groups[0]) > 0 or _are_names(data, groups)
+        len(groups) == 0 or _are_columns(groups, rows) or _are_names(data, groups)
     ):
         return [_resolve(data, f"group{place + 1}", given) for place, given in enumerate(groups)]
     return [_resolve(data, "group", groups)]
+
+
+def _are_columns(items: Any, rows: int) -> bool:
+    """Tell a list of columns from the values or the batches of one column."""
+    if np.ndim(items[0]) == 0:
+        return False
+    batches = all(is_tensor(item) or (isinstance(item, np.ndarray) and item.ndim) for item in items)
+    return not (batches and len(items) > 1 and sum(map(len, items)) == rows)
 
 
 def _are_names(data: Any, items: Any) -> bool:
@@ -96,23 +112,6 @@ def _are_names(data: Any, items: Any) -> bool:
         return False
     names = _names(data) or []
     return not names or len(items) != len(data[names[0]]) or items[0] in names
-
-
-def _series(name: str, values: Any) -> "pd.Series[Any]":
-    if isinstance(values, pd.Series):
-        return values
-    if not isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
-        # NumPy would turn the NaN in a list of strings into the text "nan".
-        values = np.asanyarray(values, dtype=object if isinstance(values, list | tuple) else None)
-        if values.ndim == 2 and values.shape[1] == 1:
-            values = values[:, 0]
-        if values.ndim != 1:
-            advice = " For predict_proba, pass its [:, 1]." if values.shape[1:] == (2,) else ""
-            raise InputError(
-                f"{quoted(name)} must hold one value for each row, but its shape is "
-                f"{values.shape}.{advice}"
-            )
-    return pd.Series(values)
 
 
 def _check_rows(given: list[Named], series: list[Named]) -> Locate:
@@ -136,26 +135,37 @@ def _check_rows(given: list[Named], series: list[Named]) -> Locate:
 
 
 def _column(name: str, values: "pd.Series[Any]", *, group: bool = False) -> Column:
+    half = values.dtype == np.float16  # which pandas cannot index
     try:
-        codes, found = pd.factorize(values.astype(float) if values.dtype == np.float16 else values)
+        codes, found = pd.factorize(values.astype(np.float32) if half else values)
     except TypeError:
         raise InputError(f"{quoted(name)} must hold plain values, not lists or dicts.") from None
     if group and len(found) > MAX_GROUPS:
         check_not_identifier(name, len(found), len(codes))
-    spellings = [spell(value) for value in np.asarray(found.astype(object))]
+    spellings = _spellings(np.asarray(found, dtype=np.float16) if half else found)
     if (missing := codes < 0).any():
-        return Column(name, np.where(missing, len(found), codes), [*spellings, ""])
+        codes, spellings = np.where(missing, len(found), codes), [*spellings, ""]
+    if isinstance(kind := values.dtype, pd.CategoricalDtype):
+        return Column(name, codes, spellings, _spellings(kind.categories), bool(kind.ordered))
     return Column(name, codes, spellings)
 
 
-def _numbers(name: str, values: "pd.Series[Any]", locate: Locate) -> Numbers:
+def _spellings(values: Any) -> list[str]:
+    plain = np.asarray(values)  # keeps a float32 0.1 from becoming 0.10000000149011612
+    return list(map(spell, plain if plain.dtype.kind == "f" else values.astype(object)))
+
+
+def _numbers(name: str, values: "pd.Series[Any]", given: Any, locate: Locate) -> Numbers:
     if values.dtype.kind in "mMc":
         raise InputError(f"{quoted(name)} must hold real numbers, not {values.dtype}.")
-    numbers = pd.to_numeric(values, errors="coerce")
+    numbers = values if values.dtype.kind == "f" else pd.to_numeric(values, errors="coerce")
     if (wrong := (numbers.isna() & values.notna()).to_numpy()).any():
         raise InputError(
             f"{quoted(name)} must hold numbers, but holds text such as "
             f"{quoted(values[wrong].iloc[0])} at {locate(wrong)}."
         )
-    dtype = np.float32 if str(numbers.dtype).lower() == "float32" else np.float64
-    return Numbers(name, numbers.to_numpy(dtype=dtype, na_value=np.nan))
+    bits = declared_bits(given, values)
+    narrow = bits < DOUBLE and values.dtype != object  # a list may mix precisions
+    return Numbers(
+        name, numbers.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan), bits
+    )

@@ -1,18 +1,25 @@
 """Parquet files and Excel workbooks."""
 
+import math
+import re
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from calibound.errors import InputError, naming
 from calibound.tables.columns import fold, spell
 from calibound.tables.delimited import Batch, text_batches
 from calibound.tables.header import SAMPLE_ROWS, Row, find_header
-from calibound.tables.source import File, damaged
-from calibound.text import listed, quoted
+from calibound.tables.margins import SKIPPED_ROW_NAMES, has_row_names
+from calibound.tables.source import File, damaged, parts_of
+from calibound.text import counted, listed, quoted
+
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
 
 
 class Parquet:
@@ -35,6 +42,39 @@ class Parquet:
                 yield {place: batch[self.names[place]] for place in wanted}
 
 
+class ParquetParts:
+    """A folder of Parquet files that are one table. A folder `NAME=VALUE` inside gives a column."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        import pyarrow as pa
+        from pyarrow import dataset
+
+        self._name, parts = name, parts_of(folder)
+        inner = (step for part in parts for step in part.relative_to(folder).parent.parts)
+        keys = pa.schema({step.partition("=")[0]: pa.string() for step in inner if "=" in step})
+        read = partial(
+            dataset.dataset,
+            list(map(str, parts)),
+            partitioning=dataset.partitioning(keys, flavor="hive"),
+            partition_base_dir=str(folder),
+        )
+        with _reading(name):
+            schemas = [part.physical_schema for part in read().get_fragments()]
+            schema = pa.unify_schemas(schemas, promote_options="permissive")
+            self._parts = read(
+                schema=pa.schema([*schema, *(k for k in keys if k.name not in schema.names)])
+            )
+        self.names: list[str] = self._parts.schema.names
+        self.notes = [f"Read the folder's {counted(len(parts), 'part')} as one table."]
+
+    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+        """Yield the wanted columns."""
+        names = [self.names[place] for place in wanted]
+        with _reading(self._name):
+            for batch in self._parts.to_batches(columns=names, use_threads=False):
+                yield {place: batch[self.names[place]] for place in wanted}
+
+
 class Workbook:
     """One sheet of an Excel workbook: the one named, or the only one with the wanted columns."""
 
@@ -48,6 +88,8 @@ class Workbook:
         chosen = [each for each in sheets if sheet is None or fold(each.title) == fold(sheet)]
         if not chosen:
             raise InputError(f"{name} has no sheet {quoted(sheet)}. Its sheets are {titles}.")
+        with _reading(name):
+            self._merged = {each.title: _merged_ranges(each) for each in chosen}
         found = [
             (each, header)
             for each in chosen
@@ -65,12 +107,36 @@ class Workbook:
         self.names = header.names
         self.notes = [f"Read the sheet {quoted(self._sheet.title)}."] * (len(found) > 1)
         self.notes += header.notes
+        body = list(islice(self._rows(self._sheet), self._first, SAMPLE_ROWS))
+        if has_row_names(self.names, body, name):
+            self.names = ["", *self.names]
+            self.notes.append(SKIPPED_ROW_NAMES)
+        if merged := sum(top > self._first for _, top, _, _ in self._merged[self._sheet.title]):
+            self.notes.append(
+                f"Gave every cell of {counted(merged, 'merged range')} the range's value."
+            )
 
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
         """Yield all columns of every row below the header, blank rows too, as text."""
-        return text_batches(islice(self._rows(self._sheet), self._first, None), len(self.names))
+        rows = self._rows(self._sheet, self._first)
+        return text_batches(islice(rows, self._first, None), len(self.names))
 
-    def _rows(self, sheet: Any) -> Iterator[Row]:
+    def _rows(self, sheet: Any, body: float = math.inf) -> Iterator[Row]:
+        """Fill merged cells downwards, and past row `body` sideways: a title is no header."""
+        waiting = sorted(self._merged[sheet.title], key=lambda cells: -cells[1])
+        current: list[tuple[int, int, int, str]] = []
+        for number, row in enumerate(self._stored_rows(sheet), 1):
+            current = [cells for cells in current if cells[2] >= number]
+            while waiting and waiting[-1][1] <= number:
+                left, top, right, bottom = waiting.pop()
+                value = row[left - 1] if left <= len(row) else ""
+                current.append((left - 1, right if top > body else left, bottom, value))
+            for start, stop, _, value in current:
+                row += [""] * (stop - len(row))
+                row[start:stop] = [value] * (stop - start)
+            yield row
+
+    def _stored_rows(self, sheet: Any) -> Iterator[list[str]]:
         sheet.reset_dimensions()  # some programs record a size that would cut the sheet short
         rows = sheet.iter_rows(values_only=True)
         while True:
@@ -79,6 +145,19 @@ class Workbook:
             if not some:
                 return
             yield from some
+
+
+def _merged_ranges(sheet: Any) -> set[tuple[int, int, int, int]]:
+    """Return (left, top, right, bottom), which openpyxl tells only of a sheet held in memory."""
+    from openpyxl.utils import range_boundaries
+
+    found: set[bytes] = set()
+    text = b""
+    with sheet._get_source() as xml:
+        while block := xml.read(1 << 20):
+            text = text[-100:] + block
+            found.update(_MERGED.findall(text) if b"mergeCell" in text else ())
+    return {range_boundaries(cells.decode()) for cells in found}
 
 
 def _text(value: object) -> str:

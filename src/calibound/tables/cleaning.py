@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibound.errors import InputError, naming
-from calibound.tables.columns import Column, Locate, Mask
+from calibound.tables.columns import Column, Locate, Mask, stray_row
 from calibound.tables.groups import fill_missing, missing_groups, name_groups
 from calibound.tables.labels import missing_labels
 from calibound.text import counted, quoted
@@ -48,12 +48,12 @@ def clean_rows(
         for name, rows in missing
         if rows.any()
     }
+    kept: Mask = ~np.logical_or.reduce([rows for _, rows in missing])
     if faults and not drop_missing:
         remedy = " Fill in the values, or leave those rows out with `drop_missing`"
         if any(column.name in faults for column in groups):
             remedy += ", or name a group for them with `missing_group`"
-        raise InputError(" ".join(faults.values()) + naming(f"{remedy}."))
-    kept: Mask = ~np.logical_or.reduce([rows for _, rows in missing])
+        raise InputError(" ".join(faults.values()) + naming(f"{remedy}.") + stray_row(~kept))
     if not kept.any():
         raise InputError(" ".join(["No row is complete.", *faults.values()]))
     notes += [f"{fault} Those rows were dropped." for fault in faults.values()]

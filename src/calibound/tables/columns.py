@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibound.errors import InputError
+from calibound.tables.precision import DOUBLE
 from calibound.text import listed, quoted
 
 Mask = NDArray[np.bool_]
@@ -24,17 +25,29 @@ MISSING_WORDS = frozenset(
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
-_WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,]00?")
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u2060\ufeff"))
+_WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,](00?|0{4,})")  # 1.000 may be a thousand
+_SCIENTIFIC = re.compile(r"[-+]?\d\.\d+[eE][-+]\d\d")  # as np.savetxt writes every number
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,' ]*([eE][-+]?\d+|%)?")
+_ID_NAME = re.compile(
+    r"(.* )?(id|uuid|guid|identifier|ssn)|id .*|index|idx|key|row( ?(num(ber)?|no|names?))?"
+    r"|unnamed:? ?\d*|(first |last |full |sur|user ?)?name|e ?mail|phone( number)?"
+    r"|(case|record|account|customer|serial) (num(ber)?|no)"
+)
 
 
 @dataclass(frozen=True)
 class Column:
-    """Row i holds `values[codes[i]]`. An empty value is a missing one."""
+    """Row i holds `values[codes[i]]`. An empty value is a missing one.
+
+    `declared` are the categories of a categorical type, whether or not any row holds them.
+    """
 
     name: str
     codes: NDArray[np.integer]
     values: Sequence[str]
+    declared: Sequence[str] = ()
+    ordered: bool = False
 
     def holds(self, test: Callable[[str], bool]) -> Mask:
         """Mark the rows whose value passes `test`."""
@@ -55,21 +68,21 @@ class Column:
         used = np.flatnonzero(kept.sizes())
         renumbered = np.zeros(len(self.values), dtype=self.codes.dtype)
         renumbered[used] = np.arange(len(used))
-        return Column(
-            self.name, renumbered[kept.codes], [self.values[code] for code in used.tolist()]
-        )
+        values = [self.values[code] for code in used.tolist()]
+        return replace(self, codes=renumbered[kept.codes], values=values)
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column of numbers, in which NaN is a missing one."""
+    """A column of numbers, in which NaN is a missing one. Each has at most `bits` of precision."""
 
     name: str
     values: NDArray[np.floating]
+    bits: int = DOUBLE
 
     def select(self, rows: Mask) -> "Numbers":
         """Keep the marked rows."""
-        return self if rows.all() else Numbers(self.name, self.values[rows])
+        return self if rows.all() else replace(self, values=self.values[rows])
 
 
 @dataclass(frozen=True)
@@ -101,9 +114,19 @@ def tidy(value: str) -> str:
     return " ".join(unicodedata.normalize("NFC", value).translate(_INVISIBLE).split())
 
 
+def unpadded(text: str) -> str:
+    """Shorten a number such as 1.500000000000000000e+00, and leave other text as it is."""
+    return spell(float(text)) if _SCIENTIFIC.fullmatch(text) else text
+
+
+def is_number(text: str) -> bool:
+    """Tell whether text looks like a number, with any decimal mark."""
+    return bool(_NUMBER.fullmatch(text.strip()))
+
+
 def fold(value: str, *, keep_case: bool = False) -> str:
     """Return what all spellings of a value share, as in "Yes " and "YES", or "1" and "1.0"."""
-    text = tidy(value)
+    text = unpadded(tidy(value))
     text = whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
     return text if keep_case else unicodedata.normalize("NFKC", text).casefold()
 
@@ -111,6 +134,16 @@ def fold(value: str, *, keep_case: bool = False) -> str:
 def fold_name(name: str) -> str:
     """Return what all spellings of a column's name share, as in "Age group" and "age_group"."""
     return re.sub(r"[ _-]+", " ", fold(name))
+
+
+def words_of(name: str) -> str:
+    """Return a column's name as lower-case words, also if it is written like "zipCode"."""
+    return fold_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+
+
+def names_an_id(name: str) -> bool:
+    """Tell whether a column's name suggests that it identifies rows."""
+    return bool(_ID_NAME.fullmatch(words_of(name)))
 
 
 def find_columns(name: str, names: Sequence[str], source: str) -> list[int]:
@@ -121,7 +154,7 @@ def find_columns(name: str, names: Sequence[str], source: str) -> list[int]:
     folded = {fold_name(other): other for other in names}
     close = get_close_matches(fold_name(name), folded, n=1)
     guess = f" Did you mean {quoted(folded[close[0]])}?" if close else ""
-    numbers = any(re.fullmatch(r"[-+]?[\d.,]+", other) for other in names)
+    numbers = any(map(is_number, names))
     raise InputError(
         f"{source} has no column {quoted(name)}.{guess} "
         f"Its columns are {listed(map(quoted, names), most=100)}."
@@ -144,6 +177,13 @@ def check_distinct(names: Sequence[str]) -> None:
             raise InputError(
                 f"Column {quoted(name)} is given twice. Give each role its own column."
             )
+
+
+def stray_row(faulty: Mask) -> str:
+    """Return a further remedy if the only faulty row is the first or the last."""
+    if faulty.sum() != 1 or not (faulty[0] or faulty[-1]):
+        return ""
+    return f" If that row holds {'units' if faulty[0] else 'totals or a footnote'}, delete it."
 
 
 def locator(noun: str, name_of: Callable[[int], object]) -> Locate:

@@ -9,14 +9,16 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
 
 from calibound.errors import InputError
+from calibound.tables.columns import is_number
 from calibound.tables.header import SAMPLE_ROWS, Header, Row, find_header
+from calibound.tables.margins import ROW_NAMES, SKIPPED_ROW_NAMES, has_row_names
 from calibound.tables.source import File
 from calibound.text import counted, quoted
 
@@ -45,16 +47,21 @@ class Delimited:
         self.separator, header, rows = _dialect(lines, separators, wanted, name)
         self.names, self.notes = header.names, header.notes
 
+        records = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        for _ in islice(records, header.place + 1):
+            self._line = records.line_num
+        self._header = list(header.cells)
+        in_quotes = _quoted_like_r(lines[self._line - 1 :], self.separator)
+        if has_row_names(self.names, rows[header.place + 1 :], name, in_quotes=in_quotes):
+            self.names = ["", *self.names]
+            self.notes.append(SKIPPED_ROW_NAMES)
+
         # A separator may end the header's line, the other lines, or both.
         body = Counter(len(row) for row in rows[header.place + 1 :] if len(row) > 1)
         named = max(place for place, cell in enumerate(self.names, 1) if cell)
         usual = [width for width, _ in body.most_common(1) if width >= named]
         self._widths = {named, len(self.names), *usual}
         self._usual = usual[0] if usual else len(self.names)
-
-        records = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-        for _ in islice(records, header.place + 1):
-            self._line = records.line_num
         file.seek(start + len("".join(lines[: self._line]).encode()))
 
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
@@ -112,7 +119,9 @@ class Delimited:
                 if records.line_num > done + 1:
                     broken.append(line)
                 done = records.line_num
-                if len(row) in self._widths and not "".join(row[width:]).strip():
+                if row == self._header or (self.separator == " " and row[:1] == ["#"]):
+                    yield []
+                elif len(row) in self._widths and not "".join(row[width:]).strip():
                     yield row
                 elif _is_filler(row):
                     yield []
@@ -137,6 +146,7 @@ class Delimited:
             if len(row) > len(self.names)
             else "Complete the line, or delete it if it is no row of the table."
         )
+        advice += f" {ROW_NAMES}" * (len(row) == len(self.names) + 1)
         return InputError(
             f"Line {line} of {self._name} has {counted(len(row), 'cell')}, but the header has "
             f"{len(self.names)}: {quoted(self.separator.join(row))}. {advice}"
@@ -158,21 +168,43 @@ def _is_filler(row: Row) -> bool:
     return comment or not text.strip(f" \t\xa0-=_`{_END_OF_FILE}")
 
 
+def _quoted_like_r(lines: list[str], separator: str) -> bool:
+    """Tell whether a header and its rows all start with a quote, though not every cell does."""
+    start = all(line.startswith('"') for line in lines[:4] if line.strip())
+    return start and any(re.search(rf"{re.escape(separator)}[-\dTFN]", line) for line in lines[1:4])
+
+
+def _uncommented(lines: list[str]) -> list[list[str]]:
+    """Offer the lines with a header taken out of a comment, which is where np.savetxt puts it."""
+    data = next((place for place, line in enumerate(lines) if not line.startswith("#")), 0)
+    if not data or not any(map(is_number, re.split(r"[\s,;|]", lines[data]))):
+        return []
+    return [[*lines[: data - 1], lines[data - 1].lstrip("# "), *lines[data:]]]
+
+
 def _dialect(
     lines: list[str], separators: Iterable[str], wanted: Collection[str], name: str
 ) -> tuple[str, Header, list[list[str]]]:
     """Choose the separator that finds the wanted names, and splits most rows like the header."""
     ranked = []
-    for separator in (*separators, " "):
+    for text, separator in product([lines, *_uncommented(lines)], [*separators, " "]):
         if separator not in "".join(lines):
             continue
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        rows = list(csv.reader(text, delimiter=separator, skipinitialspace=True))
         header = find_header(rows, wanted)
         if header is not None and len(header.cells) > 1:
-            alike = sum(len(row) == len(header.cells) for row in rows)
+            width, body = len(header.cells), rows[header.place + 1 :]
+            alike = sum(len(row) == width for row in rows)
+            if all(row[:1] and row[0].isdecimal() for row in body[:3]) or _quoted_like_r(
+                text, separator
+            ):
+                alike += sum(len(row) == width + 1 for row in body)  # under row names
+            # A column may be called "# visits". One called "#" has no name left without it.
+            from_savetxt = bool(body) and bool(header.cells[0]) and all(map(is_number, body[0]))
             # Prose splits at spaces too, so they separate only if the wanted names say so.
             if separator != " " or header.matches > 1 or alike == len(rows) > 1:
-                rank = header.matches, separator != " ", alike, len(header.cells)
+                likely = from_savetxt and text is not lines
+                rank = header.matches, separator != " ", alike, likely, width
                 ranked.append((rank, (separator, header, rows)))
     if ranked:
         return max(ranked, key=lambda entry: entry[0])[1]

@@ -2,14 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from calibound.errors import InputError, naming
-from calibound.tables.columns import MISSING_WORDS, Column, Mask, fold, tidy
+from calibound.tables.columns import MISSING_WORDS, Column, Mask, fold, tidy, unpadded
+from calibound.tables.lookalikes import lookalikes
 from calibound.text import counted, listed, quoted
 
 MAX_GROUPS = 10_000  # in one column
+_MANY_GROUPS = 250  # more than there are countries
+_MOST_NOTES = 10  # of one kind, about one column
 
 
 def missing_groups(column: Column) -> Mask:
@@ -26,17 +30,28 @@ def fill_missing(column: Column, name: str, notes: list[str]) -> Column:
             f"Column {quoted(column.name)}: {counted(rows, 'row')} with no value went to the "
             f"group {quoted(name)}."
         )
-    return Column(column.name, column.codes, [v if tidy(v) else name for v in column.values])
+    return replace(column, values=[v if tidy(v) else name for v in column.values])
 
 
 def name_groups(column: Column, notes: list[str], keep_case: bool) -> Column:
-    """Return the column with its groups in natural order, and add to `notes` what was done."""
+    """Return the column with its groups named and in order, and add to `notes` what to know."""
     check_not_identifier(column.name, len(column.values), len(column.codes))
     named = merge_spellings(column, notes, keep_case)
     if words := [name for name in named.values if fold(name) in MISSING_WORDS]:
         notes.append(
             f"Column {quoted(column.name)}: {listed(map(quoted, words))} counted as "
             f"{'a group' if len(words) == 1 else 'groups'}. Only an empty cell is missing."
+        )
+    present = {fold(name, keep_case=keep_case) for name in ("", *named.values)}
+    if absent := [v for v in column.declared if fold(v, keep_case=keep_case) not in present]:
+        notes.append(
+            f"Column {quoted(column.name)} declares {listed(map(quoted, absent))}, but no row is "
+            f"there, so nothing is known about {'that group' if len(absent) == 1 else 'those'}."
+        )
+    if len(named.values) > _MANY_GROUPS:
+        notes.append(
+            f"Column {quoted(column.name)} has {len(named.values):,} different values. Is it an "
+            "identifier or a number? If so, choose another column, or cut this one into bands."
         )
     return named
 
@@ -49,15 +64,24 @@ def merge_spellings(column: Column, notes: list[str], keep_case: bool) -> Column
         spellings[key][value] += size
     # The commonest spelling names the group; ties must not depend on the order of the rows.
     names = {
-        key: tidy(max(sorted(found), key=found.__getitem__)) for key, found in spellings.items()
+        key: unpadded(tidy(max(sorted(found), key=found.__getitem__)))
+        for key, found in spellings.items()
     }
     if all(re.fullmatch(r"-?\d*", key) for key in names):
         names = {key: key for key in names}  # codes that a data frame saved as 1.0 and 2.0
-    order = {key: code for code, key in enumerate(sorted(names, key=_natural))}
+    declared = [fold(value, keep_case=keep_case) for value in column.declared if column.ordered]
+    ranked = dict.fromkeys(key for key in [*declared, *sorted(names, key=_natural)] if key in names)
+    order = {key: code for code, key in enumerate(ranked)}
     codes = np.array([order[key] for key in keys], dtype=np.min_scalar_type(len(order)))
     named = Column(column.name, codes[column.codes], [names[key] for key in order])
     merged = [key for key in order if len(spellings[key]) > 1]
-    notes += [_merge_note(column.name, names[key], spellings[key]) for key in merged]
+    for kind in (
+        [_merge_note(column.name, names[key], spellings[key]) for key in merged],
+        [_lookalike_note(column.name, alike) for alike in lookalikes(named.values)],
+    ):
+        notes += kind[:_MOST_NOTES]
+        if rest := kind[_MOST_NOTES:]:
+            notes.append(f"Column {quoted(column.name)}: likewise for {len(rest):,} more.")
     return named
 
 
@@ -81,6 +105,13 @@ def _natural(key: str) -> tuple[float, list[str | int], str]:
     number = float(key) if re.fullmatch(r"-?\d+(\.\d+)?", key) else np.inf
     parts = re.split(r"(\d{1,18})", key)
     return number, [int(part) if place % 2 else part for place, part in enumerate(parts)], key
+
+
+def _lookalike_note(column: str, names: list[str]) -> str:
+    return (
+        f"Column {quoted(column)}: {listed(map(quoted, names))} look alike, but were kept apart. "
+        "If they are the same, write them the same."
+    )
 
 
 def _merge_note(column: str, name: str, found: Counter[str]) -> str:

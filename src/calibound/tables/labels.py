@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibound.errors import InputError, naming
-from calibound.tables.columns import MISSING_WORDS, Column, Locate, Mask, fold, tidy
+from calibound.tables.columns import MISSING_WORDS, Column, Locate, Mask, fold, stray_row, tidy
 from calibound.text import listed, quoted
 
 # Spreadsheets save TRUE and FALSE in the language of their menus.
@@ -51,6 +51,11 @@ def usual_positive(column: Column) -> str | None:
     sizes = _class_sizes(column, meanings)
     rarer = min(sorted(sizes, reverse=True), key=sizes.__getitem__)
     return min(tidy(v) for v, m in zip(column.values, meanings, strict=True) if m == rarer)
+
+
+def is_yes_or_no(value: str) -> bool:
+    """Tell whether a value is a label that needs no explaining, such as 1, no or TRUE."""
+    return _meaning(value) in _STANDARD
 
 
 def count_classes(column: Column) -> int:
@@ -127,7 +132,7 @@ def _two_meanings(column: Column, locate: Locate, advice: str) -> list[str]:
         raise InputError(
             f"Column {quoted(column.name)} must hold two classes, but holds {len(sizes):,}: "
             f"{_values(column)}. The rarest, {quoted(column.values[meanings.index(rarest)])}, "
-            f"is in {locate(rows)}. " + advice
+            f"is in {locate(rows)}. " + advice + stray_row(rows)
         )
     return meanings
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from calibound.errors import InputError, naming
-from calibound.tables.binary import Parquet, Workbook
+from calibound.tables.binary import Parquet, ParquetParts, Workbook
 from calibound.tables.columns import (
     Column,
     Locate,
@@ -21,18 +21,18 @@ from calibound.tables.columns import (
     ambiguous_column,
     check_distinct,
     find_columns,
-    fold_name,
-    locator,
     spell,
 )
 from calibound.tables.delimited import Delimited
+from calibound.tables.fillers import Fillers
 from calibound.tables.groups import MAX_GROUPS
-from calibound.tables.numbers import as_numpy, matches, parse_numbers
+from calibound.tables.numbers import as_numpy, parse_numbers
+from calibound.tables.precision import DOUBLE, HALF, SINGLE
 from calibound.tables.source import as_utf8, unpack
-from calibound.text import counted, listed, quoted
+from calibound.text import listed, quoted
 
 MAX_COLUMNS = 20_000
-_BLANK_OR_RULE = r"^[\s\x{a0}]*([-=_:]{3,})?[\s\x{a0}]*$"
+_Reader = Delimited | Parquet | ParquetParts | Workbook
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,9 @@ class Table:
         chunks = self._cells[name]
         kind = chunks[0].type
         if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
-            kind = kind if kind == pa.float32() else pa.float64()
-            return Numbers(name, pa.chunked_array(chunks).cast(kind, safe=False).to_numpy())
+            bits = {pa.float16(): HALF, pa.float32(): SINGLE}.get(kind, DOUBLE)
+            kind = pa.float32() if bits < DOUBLE else pa.float64()
+            return Numbers(name, pa.chunked_array(chunks).cast(kind, safe=False).to_numpy(), bits)
         texts = [_as_text(chunk, name) for chunk in chunks]
         values, notes = parse_numbers(
             texts, name, self.locate, self._decimal, points_usual=self._points_usual
@@ -124,21 +125,23 @@ def read_table(
         places |= _places(others, reader.names, source)
         coders = {name: _Coder(name) for name in classes}
         cells: dict[str, list[Any]] = {name: [] for name in others}
-        fillers: list[Mask] = []
+        fillers = Fillers(reader.names, typed=isinstance(reader, Parquet | ParquetParts))
         for batch in _batches(reader, places, fillers, source):
             for name, coder in coders.items():
                 coder.add(batch[name])
                 coder.check_few()
             for name, chunks in cells.items():
                 chunks.append(batch[name])
-    filler = np.concatenate([np.zeros(0, dtype=bool), *fillers])
-    if filler.all():
+    if not fillers.data_rows:
         raise InputError(
             f"{source} has a header ({listed(map(quoted, reader.names))}) but no rows under it."
         )
-    locate, notes = _numbering(filler)
+    kept, locate, notes = fillers.finish()
     semicolons = isinstance(reader, Delimited) and reader.separator == ";"
-    columns = {name: coder.column() for name, coder in coders.items()}
+    columns = {name: coder.column().select(kept) for name, coder in coders.items()}
+    if not kept.all():
+        start, count = int(kept.argmax()), int(kept.sum())
+        cells = {name: pa.chunked_array(c).slice(start, count).chunks for name, c in cells.items()}
     notes = reader.notes + notes
     return Table(
         reader.names, places, locate, notes, columns, cells, dialect.decimal, not semicolons
@@ -147,14 +150,16 @@ def read_table(
 
 def _open(
     path: Path, source: str, wanted: Sequence[str], dialect: Dialect, stack: ExitStack
-) -> Delimited | Parquet | Workbook:
-    file, kind = unpack(path, source, stack)
-    if kind == "excel":
+) -> _Reader:
+    file, kind = (None, "parquet") if path.is_dir() else unpack(path, source, stack)
+    if file and kind == "excel":
         return Workbook(file, source, wanted, dialect.sheet)
     if dialect.sheet is not None:
         raise InputError(
             naming("`sheet` applies to Excel workbooks, and ") + f"{source} is not one."
         )
+    if file is None:
+        return ParquetParts(path, source)
     if kind == "parquet":
         return Parquet(file, source)
     file, notes = as_utf8(file, source, dialect.encoding, stack)
@@ -171,18 +176,15 @@ def _places(wanted: Sequence[str], names: list[str], source: str) -> dict[str, l
 
 
 def _batches(
-    reader: Delimited | Parquet | Workbook,
+    reader: _Reader,
     places: dict[str, list[int]],
-    fillers: list[Mask],
+    fillers: Fillers,
     source: str,
 ) -> Iterator[dict[str, Any]]:
     """Yield the wanted columns of the rows with data, and mark all other rows in `fillers`."""
     wanted = list(dict.fromkeys(place for found in places.values() for place in found))
     for columns in reader.batches(wanted):
-        typed = isinstance(reader, Parquet)
-        size = len(columns[wanted[0]])
-        filler = np.zeros(size, dtype=bool) if typed else _fillers(columns, reader.names, wanted)
-        fillers.append(filler)
+        filler = fillers.mark(columns, wanted)
         if filler.all():
             continue
         if filler.any():
@@ -197,36 +199,6 @@ def _batches(
 
 def _bits(rows: Mask) -> tuple[int, list[Any]]:
     return len(rows), [None, pa.py_buffer(np.packbits(rows, bitorder="little"))]
-
-
-def _fillers(columns: dict[int, Any], names: list[str], first: list[int]) -> Mask:
-    """Mark the rows in which every cell is blank, a rule or its column's name."""
-    rows = np.ones(len(columns[0]), dtype=bool)
-    for place in dict.fromkeys([*first, *range(len(names))]):
-        cells = columns[place].dictionary_encode()
-        empty = matches(cells.dictionary, _BLANK_OR_RULE).copy()
-        indices = as_numpy(cells.indices)
-        name = fold_name(names[place])
-        for code in np.flatnonzero(np.bincount(indices[rows], minlength=len(empty))):
-            empty[code] |= fold_name(cells.dictionary[code].as_py()) == name
-        rows &= empty[indices]
-        if not rows.any():
-            break
-    return rows
-
-
-def _numbering(filler: Mask) -> tuple[Locate, list[str]]:
-    """Number the rows from the one under the header, counting those without data too."""
-    skipped = np.flatnonzero(filler)
-    rows_before = skipped - np.arange(len(skipped))
-    locate = locator("data row", lambda row: row + 1 + np.searchsorted(rows_before, row, "right"))
-    inside = filler & (np.cumsum(~filler) < len(filler) - len(skipped)) if len(skipped) else filler
-    if not inside.any():
-        return locate, []
-    return locate, [
-        f"Skipped {counted(int(inside.sum()), 'row')} with no data (blank, a comment or the header "
-        f"again): {locator('data row', lambda row: row + 1)(inside)}."
-    ]
 
 
 def _as_text(chunk: Any, name: str) -> Any:
@@ -244,8 +216,13 @@ class _Coder:
     name: str
     values: dict[str, int] = field(default_factory=dict)
     chunks: list[Any] = field(default_factory=list)
+    declared: dict[str, None] = field(default_factory=dict)
+    ordered: bool = False
 
     def add(self, chunk: Any) -> None:
+        if pa.types.is_dictionary(chunk.type):
+            self.declared |= dict.fromkeys(_as_text(chunk.dictionary, self.name).to_pylist())
+            self.ordered = chunk.type.ordered
         cells = _as_text(chunk, self.name).dictionary_encode()
         spellings = cells.dictionary.to_pylist()
         if pa.types.is_floating(chunk.type):
@@ -263,4 +240,5 @@ class _Coder:
             )
 
     def column(self) -> Column:
-        return Column(self.name, np.concatenate(self.chunks), list(self.values))
+        codes = np.concatenate(self.chunks)
+        return Column(self.name, codes, list(self.values), list(self.declared), self.ordered)

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import re
 import shutil
 import sys
@@ -52,7 +53,7 @@ _OTHER_TEXTS = {
     rb"\s*(\{\s*[\"}]|\[\s*[\[{\]])": "JSON",
     rb"\{\\rtf": "a rich text document",
     rb"version https://git-lfs": "a Git LFS pointer, which `git lfs pull` would replace",
-    rb"[^\x00]{0,1000}\x00.*[\x00-\x08]": "binary data",
+    rb"[^\x00]{0,1000}\x00.*[\x01-\x08]": "binary data",
 }
 _OTHER_ARCHIVES = {
     "word/document.xml": "a Word document",
@@ -63,6 +64,7 @@ _OTHER_ARCHIVES = {
 }
 _ENCODINGS = ["utf_8", "cp1252"]
 _WIDE_ENCODINGS = [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
+_PART = re.compile(r"part[-._]\d|_SUCCESS$|[^=.]+=")
 _BLOCK = 1 << 20
 _MOST_LAYERS = 3
 
@@ -125,8 +127,10 @@ def as_utf8(
 
 def _detect(file: File, name: str) -> str:
     # Left to itself, the library takes "≥65" in UTF-8 for UTF-16, and "£" for Windows-1252.
-    possible = _ENCODINGS + _WIDE_ENCODINGS * (0 in _head(file))
-    matches = from_bytes(file.read(), cp_isolation=possible, threshold=1.0)
+    # Only beside those does a look of garble count: a file may mix UTF-8 with Windows-1252.
+    wide = 0 in _head(file)
+    possible = _ENCODINGS + _WIDE_ENCODINGS * wide
+    matches = from_bytes(file.read(), cp_isolation=possible, threshold=1.0 if wide else math.inf)
     found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if found is None:
         _refuse_others(_head(file), _OTHER_TEXTS, name)
@@ -139,6 +143,30 @@ def _not_text(name: str, tried: str) -> InputError:
     return InputError(f"{name} is not text in {tried}. " + remedy)
 
 
+def parts_of(folder: Path) -> list[Path]:
+    """Return the files of a Parquet table that Spark, Dask or Arrow wrote as a folder."""
+    first = [path.name for path in folder.iterdir()]
+    if "_delta_log" in first:
+        raise InputError(
+            f"{quoted(folder)} is a Delta table, whose parts include deleted rows. "
+            "Export it as Parquet."
+        )
+    parts = []
+    if folder.suffix == ".parquet" or any(map(_PART.match, first)):
+        inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+        parts = sorted(folder / p for p in inside if not any(s[0] in "._" for s in p.parts))
+    if not parts:
+        raise InputError(f"{quoted(folder)} is a folder. Name one table inside it.")
+    for part in parts:
+        with part.open("rb") as file:
+            if file.read(4) != b"PAR1":
+                raise InputError(
+                    f"{quoted(folder)} holds a table in parts, but {quoted(part.name)} is not "
+                    "Parquet. Save the parts as Parquet, or join them all into one file."
+                )
+    return parts
+
+
 def damaged(name: str, error: Exception) -> InputError:
     """Return the error for a file that its own format's library cannot read."""
     return InputError(f"{name} is damaged or incomplete ({quoted(error)}). Save or copy it again.")
@@ -149,8 +177,6 @@ def _open(path: Path, stack: ExitStack) -> File:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped to standard input. Pipe a table, or name a file.")
         return _spool(sys.stdin.buffer, stack)
-    if path.is_dir():
-        raise InputError(f"{quoted(path)} is a folder. Name one table inside it.")
     if not path.exists():
         raise InputError(f"There is no file {quoted(path)}. Check the name and the folder.")
     file = stack.enter_context(path.open("rb"))

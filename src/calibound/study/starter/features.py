@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from calibound.errors import InputError
 from calibound.tables.cleaning import CleanRows
-from calibound.tables.columns import MISSING_WORDS, Column, Mask, fold, fold_name
+from calibound.tables.columns import MISSING_WORDS, Column, Mask, fold, names_an_id, words_of
 from calibound.tables.groups import looks_like_identifier, merge_spellings, missing_groups
 from calibound.tables.reader import Table
 
@@ -17,11 +17,6 @@ MOST_LEVELS = 100
 # A column's accuracy alone, averaged over the two classes, from which it is left out or flagged.
 LEAKS, SUSPECT = 0.95, 0.85
 
-_ID_NAME = re.compile(
-    r"(.* )?(id|uuid|guid|identifier|ssn)|id .*|index|idx|key|row( ?(num(ber)?|no|names?))?"
-    r"|unnamed:? ?\d*|(first |last |full |sur|user ?)?name|e ?mail|phone( number)?"
-    r"|(case|record|account|customer|serial) (num(ber)?|no)"
-)
 _CODE_NAME = re.compile(r"(.* )?(zip|zipcode|postcode|code)")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?")
 
@@ -38,14 +33,13 @@ class Choice:
 
 def choose(table: Table, name: str, rows: CleanRows, label: NDArray[np.int8]) -> Choice:
     """Judge one column as a feature for `label`, on the kept rows."""
-    words = fold_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    if _ID_NAME.fullmatch(words):
+    if names_an_id(name):
         return Choice(name, None, "its name suggests an ID")
     try:
         numbers = table.numbers(name).values[rows.kept]
     except InputError as error:
         return _categorical(table, name, rows, label, str(error))
-    if _CODE_NAME.fullmatch(words):
+    if _CODE_NAME.fullmatch(words_of(name)):
         return _categorical(table, name, rows, label, "")
     return _numeric(name, numbers, rows, label)
 
