@@ -141,3 +141,29 @@ def test_a_real_process_is_light_and_writes_utf8_in_any_locale(awkward):
     assert "東京" in done.stdout.decode()
     heavy = {"torch", "sklearn", "snakemake", "numba", "matplotlib", "scipy.stats"}
     assert not heavy & set(done.stderr.decode().split())
+
+
+@pytest.mark.parametrize("option", ["--label", "--prediction", "--score"])
+def test_a_second_column_never_replaces_the_first(option, save, refused):
+    message = refused(save(UNFAIR), option, "a", option, "b")
+    assert f"{option} is given twice" in message
+    assert "'a' and 'b'" in message
+
+
+@pytest.mark.parametrize("option", ["--label", "--group"])
+def test_nor_does_it_in_init(option, save, cli):
+    done = cli("init", save(UNFAIR), option, "y", option, "g", "--output", "-")
+    assert (done.code, f"{option} is given twice" in done.err) == (2, True)
+
+
+def test_thousands_of_groups_are_summarised(save, cli, audited):
+    rows = "".join(f"{i // 600 % 2},1,{i % 600}\n" for i in range(2400)) + "0,1,worst\n" * 50
+    path = save(f"y,pred,g\n{rows}")
+    lines = cli("audit", path, *COLUMNS).out.splitlines()
+    text = " ".join(" ".join(lines).split())
+    assert len(lines) < 60
+    assert "601 groups of 4 to 50 rows" in text
+    assert "------ worst 1 50 0 +1.000" in text
+    assert "Is it an identifier or a number?" in text
+    assert len(audited(path)["categories"]) == 1202
+    assert len(cli("audit", path, *COLUMNS, "--format", "csv").out.splitlines()) == 1203

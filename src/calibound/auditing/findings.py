@@ -1,5 +1,6 @@
 """What an audit finds."""
 
+import warnings
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -91,5 +92,11 @@ class Findings:
 
     @property
     def outside(self) -> tuple[Category, ...]:
-        """The categories shown to be outside the tolerance."""
+        """The categories shown to be outside the tolerance. It warns if none was given."""
+        if self.settings.tolerance is None:
+            warnings.warn(
+                "This audit has no tolerance, so `outside` is empty however bad the model is. "
+                "Give `tolerance` to judge the errors.",
+                stacklevel=2,
+            )
         return tuple(c for c in self.categories if c.verdict is Verdict.OUTSIDE)

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from heapq import nlargest
 from itertools import groupby
 
 from calibound.auditing.findings import SIGN, Category, Findings, Gap, Need, Verdict
 from calibound.text import aligned, counted, listed, paragraph, printable, quoted
 
 _LEADING_GAPS = 5
+_MOST_GROUPS, _MOST_LINES = 100, 500  # a table that is past both is summarised
+_SUMMARY_LINES = 20
 _NUMERIC = {"predicted", "n", "positives", "mean score", "error", "gap", "low", "high"}
 _NEEDS = ("to decide", "to measure")
 
@@ -141,7 +144,25 @@ def _category_table(categories: list[Category]) -> str:
         return [*cells, c.verdict, *needs] if c.verdict else cells
 
     title = f"Calibration error by {listed(map(printable, first.group), most=len(first.group))}"
-    return _titled(title, aligned(header, map(row, categories), right={*_NUMERIC, *_NEEDS}))
+    shown, summary = _summarised(categories)
+    table = aligned(header, map(row, shown), right={*_NUMERIC, *_NEEDS})
+    return _titled(_section(title, summary), table)
+
+
+def _summarised(categories: list[Category]) -> tuple[list[Category], list[str]]:
+    """Return the categories to print, and what to say of the rest if they are too many."""
+    sizes: Counter[tuple[str, ...]] = Counter()
+    for category in categories:
+        sizes[tuple(category.group.values())] += category.n
+    if len(sizes) <= _MOST_GROUPS or len(categories) <= _MOST_LINES:
+        return categories, []
+    filled = [category for category in categories if category.n]
+    shown = nlargest(_SUMMARY_LINES, filled, lambda c: (max(c.low or 0, -(c.high or 0)), c.n))
+    return shown, [
+        f"There are {len(sizes):,} groups of {min(sizes.values()):,} to {max(sizes.values()):,} "
+        f"rows, in {len(categories):,} categories, of which {len(filled):,} have rows. These are "
+        f"the {len(shown)} whose intervals lie farthest from zero. JSON and CSV hold them all."
+    ]
 
 
 def _gap_table(gaps: tuple[Gap, ...]) -> str:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from calibound.errors import InputError
-from calibound.text import quoted
+from calibound.errors import InputError, naming
+from calibound.text import listed, quoted
 
 File = Annotated[
     Path,
@@ -34,6 +34,18 @@ Encoding = Annotated[
 Decimal = Annotated[
     str | None, typer.Option(metavar="MARK", help="The decimal mark, if numbers are ambiguous.")
 ]
+
+
+def once(option: str, columns: list[str] | None) -> str | None:
+    """Return the one column that an option names. Declare it as a list, or the last would win."""
+    named = list(dict.fromkeys(columns or ()))
+    if len(named) > 1:
+        raise InputError(
+            naming(f"`{option}` is given twice or more, as ")
+            + f"{listed(map(quoted, named))}, but takes one column. "
+            "Run the command once for each."
+        )
+    return named[0] if named else None
 
 
 def check_destination(option: str, path: Path, *others: Path | None) -> None:

@@ -43,9 +43,10 @@ def plot_audit(audit: Findings, path: Path | str) -> None:
         f"Intervals: {confidence(audit).lower()}."
     )
     if len(shown) < len(groups):
+        failed = audit.settings.tolerance is not None and audit.outside
         caption += (
             f" Only {len(shown)} of the {len(groups):,} groups are drawn, the largest first"
-            f"{' among those outside the tolerance' if audit.outside else ''}."
+            f"{' among those outside the tolerance' if failed else ''}."
         )
     with drawing(Path(path), size=(PAGE_WIDTH, height + 1.7)) as figure:
         (_draw_bins if binned else _draw_labels)(figure, shown, audit.settings.tolerance)

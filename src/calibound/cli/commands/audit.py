@@ -23,13 +23,14 @@ _SUFFIXES = {".txt": Format.TABLE, ".json": Format.JSON, ".csv": Format.CSV}
 
 def main(
     file: options.File,
-    label: Annotated[str, typer.Option(metavar="COL", help="The column of true labels.")],
+    label: Annotated[list[str], typer.Option(metavar="COL", help="The column of true labels.")],
     group: Annotated[list[str], typer.Option(metavar="COL", help="A group column; repeatable.")],
     prediction: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column of predicted labels.")
+        list[str] | None, typer.Option(metavar="COL", help="The column of predicted labels.")
     ] = None,
     score: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column of scores, with a rule below.")
+        list[str] | None,
+        typer.Option(metavar="COL", help="The column of scores, with a rule below."),
     ] = None,
     threshold: Annotated[
         float | None, real_option("Predict positive when score >= T.", metavar="T")
@@ -80,6 +81,8 @@ def main(
     from calibound.auditing.wording import conventions, report
     from calibound.tables.reader import Dialect
 
+    options.once("label", label)
+    outputs = options.once("prediction", prediction), options.once("score", score)
     settings = Settings(
         threshold=threshold,
         bins=bins,
@@ -93,7 +96,7 @@ def main(
         missing_group=missing_group,
         case_sensitive=case_sensitive,
     )
-    settings.check_output(prediction=prediction is not None, score=score is not None)
+    settings.check_output(prediction=bool(prediction), score=bool(score))
     settings.check_groups(group)
     output = None if str(output) == "-" else output
     if output is not None:
@@ -106,7 +109,7 @@ def main(
         check_plot_name(plot)
 
     dialect = Dialect(sheet, encoding, decimal)
-    result = analyse(_observe(file, label, prediction, score, group, dialect), settings)
+    result = analyse(_observe(file, label[0], *outputs, group, dialect), settings)
     result = replace(result, notes=tuple(map(as_flags, result.notes)))
     if form is Format.CSV:
         emit(as_csv(result.to_rows(gaps=gaps)), output)
@@ -117,7 +120,7 @@ def main(
         emit(report(result, every_gap=gaps), output)
     if plot is not None:
         plot_audit(result, plot)
-    if result.outside:
+    if tolerance is not None and result.outside:
         raise typer.Exit(1)
 
 

@@ -20,10 +20,10 @@ def main(
         Path, typer.Argument(metavar="FILE", help="The table: CSV, TSV, Parquet or Excel.")
     ],
     label: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column to predict; else guessed.")
+        list[str] | None, typer.Option(metavar="COL", help="The column to predict; else guessed.")
     ] = None,
     group: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column of groups; else guessed.")
+        list[str] | None, typer.Option(metavar="COL", help="The column of groups; else guessed.")
     ] = None,
     compare: Annotated[
         tuple[str, str] | None, typer.Option(metavar="A B", help="Two groups; else the largest.")
@@ -63,8 +63,8 @@ def main(
     starter = propose(
         file,
         Dialect(sheet, encoding, decimal),
-        label=label,
-        group=group,
+        label=options.once("label", label),
+        group=options.once("group", group),
         compare=compare,
         positive=positive,
         ignore=ignore or (),
