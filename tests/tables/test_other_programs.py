@@ -63,6 +63,7 @@ SAME = {
     "savetxt with commas": savetxt(header=HEADER, delimiter=","),
     "savetxt with a title": savetxt(header="Run 7\nx\ty\tpred\tg", delimiter="\t", fmt="%f"),
     "units": f"{HEADER}\nkg,0/1,,\n{BODY}",
+    "no units": f"{HEADER}\n-,-,,-\n{BODY}",
     "totals": CLEAN + "Total,4,4,\n",
     "totals and means": CLEAN + "\n,,,Total:\nMean,0.5,0.5,\n",
     "units and totals in Excel": excel(f"{HEADER}\n(kg),,,\n{BODY}Grand total,4,4,11\n"),

@@ -51,6 +51,8 @@ def has_row_names(names: Row, body: Sequence[Row], source: str, *, in_quotes: bo
 
 def is_units(row: Row, below: Sequence[Row]) -> bool:
     """Tell whether a row has words over columns of numbers, and no cell that could be data."""
+    if set(map(fold, row)) <= {"", "-"}:  # as when no column has a unit
+        return True
     over_numbers = False
     for cell, *others in zip(*(map(fold, each) for each in (row, *below)), strict=True):
         if cell in MISSING_WORDS:
