@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
 
 from calibound import InputError
 from calibound.models._kernels import relu_kernel, simd
@@ -28,6 +29,13 @@ def test_it_works_inside_scikit_learn(model):
     assert cross_val_score(model, X, Y, cv=2).min() > 0.85
 
 
+@pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore:Skipping check")
+def test_it_passes_scikit_learns_own_checks(model):
+    results = check_estimator(model, on_fail=None)
+    assert len(results) > 50
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
 def test_sparse_rows_and_a_pickled_copy_predict_the_same(model):
     scores = clone(model).fit(X, Y).decision_function(X)
     copy = pickle.loads(pickle.dumps(model.fit(sparse.csr_array(X), Y)))
@@ -46,8 +54,9 @@ def test_rows_without_information_crash_nothing(model):
         (lambda model: model.predict(X), "not fitted"),
         (lambda model: model.fit(X, np.ones(90)), "two classes"),
         (lambda model: model.fit(X, Y[1:]), "as many labels"),
+        (lambda model: model.fit(X, np.where(Y == "no", np.nan, 1)), "Labels must be finite"),
         (lambda model: model.fit(X * np.nan, Y), "finite"),
-        (lambda model: model.fit(X, Y).predict(np.ones((1, 4))), "3 features, not 4"),
+        (lambda model: model.fit(X, Y).predict(np.ones((1, 4))), "4 features, .* expecting 3"),
         (lambda model: model.set_params(depth=1), "no parameter 'depth'"),
     ],
 )

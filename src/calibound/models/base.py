@@ -1,6 +1,7 @@
 """What the classifiers share: scikit-learn's estimator protocol, without importing scikit-learn.
 
-The import would cost a training job about as much as its fits.
+The import would cost a training job about as much as its fits. The errors about input hold
+the phrases that its estimator checks look for.
 """
 
 from abc import ABC, abstractmethod
@@ -13,9 +14,39 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from calibound.errors import InputError
+from calibound.text import counted
 
 Matrix: TypeAlias = Any  # a two-dimensional NumPy array or SciPy sparse array
 Vector: TypeAlias = NDArray[np.float64]
+
+
+def real_matrix(X: Any) -> Matrix:
+    """Return features as an array of rows, sparse if they are."""
+    rows = X if sparse.issparse(X) else np.asarray(X)
+    if rows.ndim != 2:
+        raise InputError(
+            f"Features must be a matrix of rows; these have shape {rows.shape}. Reshape your data "
+            "with .reshape(-1, 1) if it is one feature, or .reshape(1, -1) if it is one row."
+        )
+    if rows.dtype.kind == "c":
+        raise InputError("Complex data not supported. Give the features as real numbers.")
+    return rows
+
+
+def _labels(y: ArrayLike | None, rows: int) -> NDArray[Any]:
+    if y is None:
+        raise InputError("A classifier requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    if labels.shape == (rows, 1):
+        from calibound.models._scikit_learn import warn_of_column
+
+        warn_of_column()
+        labels = labels[:, 0]
+    if labels.shape != (rows,):
+        raise InputError(f"{rows} rows need as many labels, not shape {labels.shape}.")
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise InputError("Labels must be finite; these hold NaN or infinity.")
+    return labels
 
 
 class Classifier(ABC):
@@ -42,9 +73,7 @@ class Classifier(ABC):
 
     def _matrix(self, X: Matrix) -> Matrix:
         """Check features and bring them into the form that `_fit` and `_scores` take."""
-        if np.ndim(X) != 2:
-            raise InputError(f"Features must be a matrix of rows; these have shape {np.shape(X)}.")
-        rows = sparse.csr_array(X, dtype=np.float64)
+        rows = sparse.csr_array(real_matrix(X), dtype=np.float64)
         if not np.isfinite(rows.data).all():
             raise InputError("Features must be finite; these hold NaN or infinity.")
         if not rows.has_canonical_format:
@@ -54,23 +83,35 @@ class Classifier(ABC):
 
     def _begin(self, X: Matrix, y: ArrayLike) -> NDArray[np.bool_]:
         """Record the classes and the width, and return which rows are positive."""
-        labels = np.asarray(y)
-        if labels.shape != X.shape[:1]:
-            raise InputError(f"{X.shape[0]} rows need as many labels, not shape {labels.shape}.")
+        labels = _labels(y, X.shape[0])
         if not X.shape[1]:
-            raise InputError("Training needs at least one feature; these rows have no columns.")
+            raise InputError(
+                "Training needs at least one feature. "
+                f"Found 0 feature(s) (shape={X.shape}) while a minimum of 1 is required."
+            )
         self.classes_ = np.unique(labels)
-        if len(self.classes_) != 2:
-            raise InputError(f"Training needs two classes; the labels have {len(self.classes_)}.")
+        if (count := len(self.classes_)) != 2:
+            found = counted(count, "class", "classes")
+            if labels.dtype.kind == "f" and (labels % 1).any():
+                found = counted(count, "continuous value")
+            raise InputError(
+                "Only binary classification is supported. "
+                f"Training needs two classes; the labels have {found}."
+            )
         self.n_features_in_ = X.shape[1]
         return np.asarray(labels == self.classes_[1])
 
     def _checked(self, X: Matrix) -> Matrix:
         if not self.__sklearn_is_fitted__():
-            raise InputError(f"This {type(self).__name__} is not fitted. Call fit first.")
+            from calibound.models._scikit_learn import NotFitted
+
+            raise NotFitted(f"This {type(self).__name__} is not fitted. Call fit first.")
         X = self._matrix(X)
         if X.shape[1] != self.n_features_in_:
-            raise InputError(f"The model has {self.n_features_in_} features, not {X.shape[1]}.")
+            raise InputError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
         return X
 
     def fit(self, X: Matrix, y: ArrayLike) -> Self:
@@ -95,7 +136,8 @@ class Classifier(ABC):
 
     def score(self, X: Matrix, y: ArrayLike) -> float:
         """Return the accuracy."""
-        return float(np.mean(self.predict(X) == np.asarray(y)))
+        predicted = self.predict(X)
+        return float(np.mean(predicted == _labels(y, len(predicted))))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters by name."""

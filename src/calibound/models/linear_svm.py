@@ -1,5 +1,6 @@
 """The linear SVM, solved to its optimum by Newton's method."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from calibound.models.base import Classifier, Matrix, Vector
+
+# The Hessian is the identity plus products of columns. Past this size of two diagonal entries,
+# rounding could lose the identity, which is all that tells dependent columns apart.
+_LARGEST_PRODUCT = 1e13
 
 
 @dataclass(kw_only=True, eq=False)
@@ -26,7 +31,11 @@ class LinearSVM(Classifier):
         used = np.unique(X.indices)  # the weight of an all-zero column is zero
         rows = sparse.hstack([X[:, used], sparse.csr_array(np.ones((X.shape[0], 1)))], format="csr")
         rows.data *= np.repeat(np.where(positive, 1.0, -1.0), np.diff(rows.indptr))
-        weights, self.n_iter_, converged = self._newton(rows)
+        with np.errstate(over="ignore"):
+            diagonal = 2 * self.C * np.bincount(rows.indices, np.square(rows.data))
+        large = np.count_nonzero(diagonal > _LARGEST_PRODUCT) > 1 or np.isinf(diagonal).any()
+        solve = self._least_squares if large else self._newton
+        weights, self.n_iter_, converged = solve(rows)
         self.coef_ = np.zeros((1, X.shape[1]))
         self.coef_[0, used] = weights[:-1]
         self.intercept_ = weights[-1:]
@@ -47,6 +56,24 @@ class LinearSVM(Classifier):
                 return weights, iteration, True
             weights = weights + step * line_search(weights, step, slack, rows @ step, self.C)
             slack = 1 - rows @ weights
+        return weights, self.max_iter, False
+
+    def _least_squares(self, rows: Matrix) -> tuple[Vector, int, bool]:
+        """Take the same steps without forming the Hessian, which is slower and twice as precise."""
+        weights, slack = np.zeros(rows.shape[1]), np.ones(rows.shape[0])
+        root, before = math.sqrt(2 * self.C), math.inf
+        for iteration in range(1, self.max_iter + 1):
+            # The objective is half the squared length of these residuals.
+            residuals = np.concatenate([root * slack[slack > 0], -weights])
+            if (length := residuals @ residuals) >= (1 - 1e-14) * before:
+                return weights, iteration, True
+            slopes = np.vstack([root * rows[slack > 0].toarray(), np.eye(len(weights))])
+            scale = np.abs(slopes).max(axis=0)
+            # What dependent columns differ by in their last digits is rounding, and is not fitted.
+            step = np.linalg.lstsq(slopes / scale, residuals, rcond=1e-12)[0] / scale
+            if step.any():
+                weights = weights + step * line_search(weights, step, slack, rows @ step, self.C)
+            slack, before = 1 - rows @ weights, length
         return weights, self.max_iter, False
 
     def _scores(self, X: Matrix) -> Vector:

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibound.models._kernels import smo
-from calibound.models._kernels.rbf_kernel import as_points, as_rows, kernel_row, kernel_sums, padded
+from calibound.models._kernels.rbf_kernel import (
+    FARTHEST,
+    as_points,
+    as_rows,
+    kernel_row,
+    kernel_sums,
+    padded,
+)
 from calibound.models.base import Classifier, Matrix, Vector
 
 SKETCH = 32  # support vectors in the short expansion that screens predictions
@@ -87,6 +94,6 @@ class RbfSVM(Classifier):
         difference = dual.copy()
         difference[pivots] -= weights
         squared_distance = difference @ kernel_sums(rows, points, padded(difference))
-        kernel_error = 1e-14 * (1 + self.gamma_ * rows.lengths.max())
+        kernel_error = 1e-14 * (1 + min(self.gamma_ * rows.lengths.max(), FARTHEST))
         rounding = kernel_error * (np.abs(dual).sum() + np.abs(weights).sum()) ** 2
         return self._support[pivots], weights, math.sqrt(abs(squared_distance) + rounding)

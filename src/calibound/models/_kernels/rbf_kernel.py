@@ -10,6 +10,8 @@ from calibound.models._kernels.simd import compiled, load, store
 from calibound.models.base import Matrix, Vector
 
 BLOCK = 16  # points whose products with a row are summed in registers
+# A distance taken as |a|^2 + |b|^2 - 2 a.b costs the kernel as many digits as gamma |b|^2 has.
+FARTHEST = 1e6
 
 
 class Rows(NamedTuple):
@@ -27,6 +29,7 @@ class Points(NamedTuple):
     coordinates: Vector
     lengths: Vector
     gamma: float
+    far: bool = False  # from zero, as timestamps are, so that coordinates must be subtracted
 
 
 def as_rows(X: Matrix) -> Rows:
@@ -40,7 +43,7 @@ def as_points(X: Matrix, gamma: float) -> Points:
     lengths = padded(X.power(2) @ np.ones(X.shape[1]))
     coordinates = simd.aligned_zeros((X.shape[1], len(lengths)), np.float64)
     coordinates[X.indices, np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))] = X.data
-    return Points(coordinates, lengths, gamma)
+    return Points(coordinates, lengths, gamma, bool(gamma * lengths.max(initial=0) > FARTHEST))
 
 
 def padded(values: Vector, fill: float = 0.0) -> Vector:
@@ -51,8 +54,26 @@ def padded(values: Vector, fill: float = 0.0) -> Vector:
 
 
 @compiled
+def _subtracting(rows: Rows, row: int, points: Points, out: NDArray[Any]) -> None:
+    """Do as `kernel_row` does, at the cost of visiting the row's zeros too."""
+    values, count = np.zeros(len(points.coordinates)), len(points.lengths)
+    for k in range(rows.starts[row], rows.starts[row + 1]):
+        values[rows.columns[k]] = rows.values[k]
+    for block in range(0, count, BLOCK):
+        step = load(points.coordinates, block, BLOCK) - values[0]
+        distance = step * step
+        for column in range(1, len(values)):
+            step = load(points.coordinates, column * count + block, BLOCK) - values[column]
+            distance = distance + step * step
+        store(out, block, simd.exp(-points.gamma * distance))
+
+
+@compiled
 def kernel_row(rows: Rows, row: int, points: Points, out: NDArray[Any]) -> None:
     """Write exp(-gamma |row - point|^2) for every point into `out`."""
+    if points.far:
+        _subtracting(rows, row, points, out)
+        return
     count = len(points.lengths)
     for block in range(0, count, BLOCK):
         distance = rows.lengths[row] + load(points.lengths, block, BLOCK)
