@@ -1,6 +1,9 @@
 """What every built-in model promises."""
 
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -79,6 +82,21 @@ def test_an_interrupted_fit_leaves_no_model(monkeypatch):
         model.fit(X, Y)
     with pytest.raises(InputError, match="not fitted"):
         model.predict(X)
+
+
+def test_the_job_that_compiles_the_network_trains_like_those_that_load_it(tmp_path):
+    program = (
+        "import sys, numpy as np; from calibound.models.relu_net import ReluNet\n"
+        "X = np.random.RandomState(0).normal(size=(400, 6))\n"
+        "net = ReluNet(max_iter=20, random_state=0).fit(X, X[:, 0] > X[:, 1])\n"
+        "print(net.decision_function(X).tolist(), 'sklearn' in sys.modules)"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", program], env=environment) for _ in range(2)
+    )
+    assert first == second
+    assert first.split()[-1] == b"False"
 
 
 def test_the_vector_exponential_is_accurate():

@@ -58,7 +58,8 @@ def forward(rows: Rows, chosen: Array, weights: Array, scores: Vector) -> None:
                 scores[i] += simd.total(output)
 
 
-@compiled
+# Compiled apart, it would round differently in the process that compiles it than from the cache.
+@inlined
 def _backward(
     rows: Rows, chosen: Array, errors: Vector, state: State, penalty: float, rate: float
 ) -> float:
