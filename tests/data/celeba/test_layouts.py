@@ -2,13 +2,15 @@
 
 import gzip
 import hashlib
+import io
 import json
 import re
 
+import pandas as pd
 import pytest
 
 from calibound.data.celeba import images, official, source
-from calibound.data.celeba.attributes import read_attributes
+from calibound.data.celeba.attributes import read_attributes, table_digest
 from calibound.data.celeba.checking import check_images
 from calibound.data.celeba.layouts import find_layout
 from calibound.data.celeba.settings import EmbeddingSettings
@@ -49,6 +51,52 @@ def test_the_archive_itself_and_a_gzipped_table_will_do(faces, tmp_path):
     faces.write(tmp_path, "Img/img_align_celeba.zip", "plain")
     (tmp_path / "list_attr_celeba.txt.gz").write_bytes(gzip.compress(faces.text().encode()))
     assert describe(tmp_path / "Img/img_align_celeba.zip").rows == 6
+
+
+@pytest.mark.parametrize("place", ["img_align_celeba.zip", "Img/img_align_celeba_png"])
+def test_the_png_edition_joins_a_table_of_jpeg_names(faces, tmp_path, place):
+    listed = dict(faces.images)
+    faces.images = {name.replace(".jpg", ".png"): image for name, image in listed.items()}
+    with find_layout(faces.write(tmp_path / "whole", place)).open() as (found, table):
+        assert found.names == table.index.tolist()
+        assert {name: found.read(name) for name in found.names} == listed
+    del faces.images["000004.png"]
+    with pytest.raises(InputError, match=r"lacks 1 of.*000004"):
+        describe(faces.write(tmp_path / "cut", place))
+
+
+def as_excel(table):
+    table.to_excel(file := io.BytesIO())
+    return file.getvalue()
+
+
+SAVED = {
+    "semicolons and a mark": lambda t: t.to_csv(sep=";").encode("utf-8-sig"),
+    "tabs in UTF-16": lambda t: t.to_csv(sep="\t").encode("utf-16"),
+    "row numbers": lambda t: t.reset_index().to_csv(),
+    "no name for the images": lambda t: t.rename_axis(None).to_csv(),
+    "another name, last": lambda t: t.assign(file=t.index).to_csv(index=False),
+    "R": lambda t: t.to_csv(sep=" ", index_label=False, quoting=2),
+    "no count": lambda t: t.to_csv(sep=" ", index_label=False),
+    "a spreadsheet's": lambda t: (
+        "6,,,\n" + t.to_csv(index_label=False).replace("\n", ",\n", 1) + ",,,\n"
+    ),
+    "zero and one": lambda t: t.clip(0).to_csv(),
+    "true and false": lambda t: t.eq(1).to_csv(),
+    "floats and spaces": lambda t: t.astype(float).to_csv().replace(",", ", "),
+    "gzip": lambda t: gzip.compress(t.to_csv().encode()),
+    "parquet": lambda t: t.to_parquet(),
+    "excel": as_excel,
+}
+
+
+@pytest.mark.parametrize("kind", SAVED)
+def test_the_table_as_other_tools_save_it(faces, tmp_path, kind):
+    expected = read_attributes(faces.write(tmp_path) / "list_attr_celeba.txt")
+    content = SAVED[kind](pd.read_csv(io.StringIO(faces.csv()), index_col=0))
+    path = tmp_path / "list_attr_celeba.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    assert table_digest(read_attributes(path)) == table_digest(expected)
 
 
 def test_a_file_managers_litter_is_not_an_image(faces, tmp_path):
@@ -94,7 +142,7 @@ def test_a_mismatch_is_named(faces, tmp_path, layout, part, words):
     ("old", "new", "words"),
     [
         ("6\r\n", "7\r\n", "announces 7 images on its first line, but lists 6"),
-        ("6\r\n", "", "first line is not the number"),
+        (" Male", " Male Young", "names 4 attributes, but its first row has 3"),
         ("6\r\n", "<!DOCTYPE html>", "is a web page"),
         (" Male", " Sex", "no column Male"),
         (" Male", "", "names 2 attributes, but its first row has 3"),

@@ -5,7 +5,7 @@ import os
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -91,6 +91,34 @@ class _Folder(Images):
 
     def _read_digest(self) -> str:
         return fingerprint({name: zlib.crc32(self.read(name)) for name in self.names})
+
+
+class _Renamed(Images):
+    def __init__(self, images: Images, files: dict[str, str]) -> None:
+        self.path, self.names = images.path, sorted(files)
+        self._images, self._files = images, files
+
+    def read(self, name: str) -> bytes:
+        return self._images.read(self._files[name])
+
+    def digest(self) -> str:
+        return self._images.digest()
+
+
+def named_as(images: Images, names: Collection[str]) -> Images:
+    """Give an image the one of `names` that differs from its own only in the suffix.
+
+    CUHK's PNG edition comes with a table that lists JPEG files.
+    """
+    absent = {_stem(name): name for name in set(names).difference(images.names)}
+    if not absent:
+        return images
+    files = {n if n in names else absent.pop(_stem(n), n): n for n in images.names}
+    return _Renamed(images, files)
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] or name
 
 
 @contextmanager

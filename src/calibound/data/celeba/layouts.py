@@ -10,7 +10,7 @@ import pandas as pd
 
 from calibound.data.celeba import official
 from calibound.data.celeba.attributes import read_attributes
-from calibound.data.celeba.images import Images, open_images
+from calibound.data.celeba.images import Images, named_as, open_images
 from calibound.errors import InputError
 from calibound.text import listed
 
@@ -18,8 +18,10 @@ ARCHIVE, TABLE = official.ARCHIVE.name, official.TABLE.name
 
 _ROOTS = ("", "celeba", "CelebA")
 # The archive comes first: it has checksums, and is one file where a folder is 202,599.
-_IMAGES = (ARCHIVE, "img_align_celeba/img_align_celeba", "img_align_celeba")
-_TABLES = (TABLE, "list_attr_celeba.csv", f"{TABLE}.gz")
+_JPEG, _PNG = "img_align_celeba", "img_align_celeba_png"
+_IMAGES = (ARCHIVE, f"{_JPEG}/{_JPEG}", _JPEG, f"{_PNG}.zip", f"{_PNG}.7z/{_PNG}", _PNG)
+_FORMATS = ("csv", "txt.gz", "csv.gz", "tsv", "parquet", "xlsx")
+_TABLES = (TABLE, *(f"list_attr_celeba.{suffix}" for suffix in _FORMATS))
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Layout:
         """Yield the images and the table, which name the same files in the same order."""
         table = read_attributes(self.table)
         rows = set(table.index.tolist())
-        with open_images(self.images) as images:
+        with open_images(self.images) as files:
+            images = named_as(files, rows)
             if missing := sorted(rows.difference(images.names)):
                 raise InputError(
                     f"{self.images} lacks {len(missing):,} of the {len(rows):,} images that "
