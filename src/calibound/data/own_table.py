@@ -166,7 +166,7 @@ class OwnTable(Section):
 
 def _checksum(path: Path) -> str:
     """Return the SHA-256 of a file, or of the list of a folder's parts and their own."""
-    from calibound.tables.source import parts_of
+    from calibound.tables.parts import parts_of
 
     if path.is_file():
         return sha256(path)

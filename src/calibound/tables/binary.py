@@ -6,9 +6,7 @@ import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from calibound.errors import InputError, naming
@@ -16,9 +14,10 @@ from calibound.tables.columns import fold, spell
 from calibound.tables.delimited import Batch, text_batches
 from calibound.tables.header import SAMPLE_ROWS, Row, find_header
 from calibound.tables.margins import SKIPPED_ROW_NAMES, has_row_names
-from calibound.tables.source import File, damaged, parts_of
+from calibound.tables.source import File, damaged
 from calibound.text import counted, listed, quoted
 
+_COVER_ROWS = 20  # fewer than any study needs
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
 
 
@@ -29,7 +28,7 @@ class Parquet:
         from pyarrow.parquet import ParquetFile
 
         self._name = name
-        with _reading(name):
+        with reading(name):
             self._file = ParquetFile(file, pre_buffer=False)
         self.names: list[str] = self._file.schema_arrow.names
         self.notes: list[str] = []
@@ -37,41 +36,8 @@ class Parquet:
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
         """Yield the wanted columns."""
         names = [self.names[place] for place in wanted]
-        with _reading(self._name):
+        with reading(self._name):
             for batch in self._file.iter_batches(1 << 18, columns=names, use_threads=False):
-                yield {place: batch[self.names[place]] for place in wanted}
-
-
-class ParquetParts:
-    """A folder of Parquet files that are one table. A folder `NAME=VALUE` inside gives a column."""
-
-    def __init__(self, folder: Path, name: str) -> None:
-        import pyarrow as pa
-        from pyarrow import dataset
-
-        self._name, parts = name, parts_of(folder)
-        inner = (step for part in parts for step in part.relative_to(folder).parent.parts)
-        keys = pa.schema({step.partition("=")[0]: pa.string() for step in inner if "=" in step})
-        read = partial(
-            dataset.dataset,
-            list(map(str, parts)),
-            partitioning=dataset.partitioning(keys, flavor="hive"),
-            partition_base_dir=str(folder),
-        )
-        with _reading(name):
-            schemas = [part.physical_schema for part in read().get_fragments()]
-            schema = pa.unify_schemas(schemas, promote_options="permissive")
-            self._parts = read(
-                schema=pa.schema([*schema, *(k for k in keys if k.name not in schema.names)])
-            )
-        self.names: list[str] = self._parts.schema.names
-        self.notes = [f"Read the folder's {counted(len(parts), 'part')} as one table."]
-
-    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
-        """Yield the wanted columns."""
-        names = [self.names[place] for place in wanted]
-        with _reading(self._name):
-            for batch in self._parts.to_batches(columns=names, use_threads=False):
                 yield {place: batch[self.names[place]] for place in wanted}
 
 
@@ -82,13 +48,13 @@ class Workbook:
         from openpyxl import load_workbook
 
         self._name = name
-        with _reading(name):
+        with reading(name):
             sheets = load_workbook(file, read_only=True, data_only=True).worksheets
         titles = listed((quoted(each.title) for each in sheets), most=30)
         chosen = [each for each in sheets if sheet is None or fold(each.title) == fold(sheet)]
         if not chosen:
             raise InputError(f"{name} has no sheet {quoted(sheet)}. Its sheets are {titles}.")
-        with _reading(name):
+        with reading(name):
             self._merged = {each.title: _merged_ranges(each) for each in chosen}
         found = [
             (each, header)
@@ -99,6 +65,8 @@ class Workbook:
             raise InputError(f"{name} is empty. Give a sheet with a header and rows.")
         most = max(header.matches for _, header in found)
         best = [(each, header) for each, header in found if header.matches == most]
+        if not most:  # no column was named, so only a sheet's size tells a table from a cover
+            best = [(each, header) for each, header in best if self._is_table(each)] or best
         if len(best) > 1:
             fault = "has these columns on several sheets" if most else "has several sheets"
             raise InputError(f"{name} {fault}. Choose among {titles} " + naming("with `sheet`."))
@@ -121,6 +89,10 @@ class Workbook:
         rows = self._rows(self._sheet, self._first)
         return text_batches(islice(rows, self._first, None), len(self.names))
 
+    def _is_table(self, sheet: Any) -> bool:
+        rows = islice(self._stored_rows(sheet), SAMPLE_ROWS)
+        return sum(sum(map(bool, row)) > 2 for row in rows) > _COVER_ROWS
+
     def _rows(self, sheet: Any, body: float = math.inf) -> Iterator[Row]:
         """Fill merged cells downwards, and past row `body` sideways: a title is no header."""
         waiting = sorted(self._merged[sheet.title], key=lambda cells: -cells[1])
@@ -140,7 +112,7 @@ class Workbook:
         sheet.reset_dimensions()  # some programs record a size that would cut the sheet short
         rows = sheet.iter_rows(values_only=True)
         while True:
-            with _reading(self._name):
+            with reading(self._name):
                 some = [list(map(_text, row)) for row in islice(rows, SAMPLE_ROWS)]
             if not some:
                 return
@@ -165,7 +137,7 @@ def _text(value: object) -> str:
 
 
 @contextmanager
-def _reading(name: str) -> Iterator[None]:
+def reading(name: str) -> Iterator[None]:
     """Report a library's failure as a damaged file. They raise errors of many kinds."""
     try:
         with warnings.catch_warnings():

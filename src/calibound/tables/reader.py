@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from calibound.errors import InputError, naming
-from calibound.tables.binary import Parquet, ParquetParts, Workbook
+from calibound.tables.binary import Parquet, Workbook
 from calibound.tables.columns import (
     Column,
     Locate,
@@ -27,6 +27,7 @@ from calibound.tables.delimited import Delimited
 from calibound.tables.fillers import Fillers
 from calibound.tables.groups import MAX_GROUPS
 from calibound.tables.numbers import as_numpy, parse_numbers
+from calibound.tables.parts import ParquetParts
 from calibound.tables.precision import DOUBLE, HALF, SINGLE
 from calibound.tables.source import as_utf8, unpack
 from calibound.text import listed, quoted

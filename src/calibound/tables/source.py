@@ -64,7 +64,6 @@ _OTHER_ARCHIVES = {
 }
 _ENCODINGS = ["utf_8", "cp1252"]
 _WIDE_ENCODINGS = [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
-_PART = re.compile(r"part[-._]\d|_SUCCESS$|[^=.]+=")
 _BLOCK = 1 << 20
 _MOST_LAYERS = 3
 
@@ -141,30 +140,6 @@ def _detect(file: File, name: str) -> str:
 def _not_text(name: str, tried: str) -> InputError:
     remedy = naming("Name its encoding with `encoding`, or save as UTF-8.")
     return InputError(f"{name} is not text in {tried}. " + remedy)
-
-
-def parts_of(folder: Path) -> list[Path]:
-    """Return the files of a Parquet table that Spark, Dask or Arrow wrote as a folder."""
-    first = [path.name for path in folder.iterdir()]
-    if "_delta_log" in first:
-        raise InputError(
-            f"{quoted(folder)} is a Delta table, whose parts include deleted rows. "
-            "Export it as Parquet."
-        )
-    parts = []
-    if folder.suffix == ".parquet" or any(map(_PART.match, first)):
-        inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-        parts = sorted(folder / p for p in inside if not any(s[0] in "._" for s in p.parts))
-    if not parts:
-        raise InputError(f"{quoted(folder)} is a folder. Name one table inside it.")
-    for part in parts:
-        with part.open("rb") as file:
-            if file.read(4) != b"PAR1":
-                raise InputError(
-                    f"{quoted(folder)} holds a table in parts, but {quoted(part.name)} is not "
-                    "Parquet. Save the parts as Parquet, or join them all into one file."
-                )
-    return parts
 
 
 def damaged(name: str, error: Exception) -> InputError:

@@ -18,7 +18,11 @@ MOST_LEVELS = 100
 LEAKS, SUSPECT = 0.95, 0.85
 
 _CODE_NAME = re.compile(r"(.* )?(zip|zipcode|postcode|code)")
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(\d{{1,4}}[-/.]\d{{1,2}}[-/.]|\d{{1,2}}[- ]{_MONTH}[- ]|{_MONTH} \d{{1,2}},? )"
+    r"\d{1,4}([ t].*)?"
+)
 
 
 @dataclass(frozen=True)
