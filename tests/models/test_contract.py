@@ -1,12 +1,16 @@
 """What every built-in model promises."""
 
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
 
 from calibound import InputError
 from calibound.models._kernels import relu_kernel, simd
@@ -28,6 +32,13 @@ def test_it_works_inside_scikit_learn(model):
     assert cross_val_score(model, X, Y, cv=2).min() > 0.85
 
 
+@pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore:Skipping check")
+def test_it_passes_scikit_learns_own_checks(model):
+    results = check_estimator(model, on_fail=None)
+    assert len(results) > 50
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
 def test_sparse_rows_and_a_pickled_copy_predict_the_same(model):
     scores = clone(model).fit(X, Y).decision_function(X)
     copy = pickle.loads(pickle.dumps(model.fit(sparse.csr_array(X), Y)))
@@ -46,8 +57,9 @@ def test_rows_without_information_crash_nothing(model):
         (lambda model: model.predict(X), "not fitted"),
         (lambda model: model.fit(X, np.ones(90)), "two classes"),
         (lambda model: model.fit(X, Y[1:]), "as many labels"),
+        (lambda model: model.fit(X, np.where(Y == "no", np.nan, 1)), "Labels must be finite"),
         (lambda model: model.fit(X * np.nan, Y), "finite"),
-        (lambda model: model.fit(X, Y).predict(np.ones((1, 4))), "3 features, not 4"),
+        (lambda model: model.fit(X, Y).predict(np.ones((1, 4))), "4 features, .* expecting 3"),
         (lambda model: model.set_params(depth=1), "no parameter 'depth'"),
     ],
 )
@@ -70,6 +82,21 @@ def test_an_interrupted_fit_leaves_no_model(monkeypatch):
         model.fit(X, Y)
     with pytest.raises(InputError, match="not fitted"):
         model.predict(X)
+
+
+def test_the_job_that_compiles_the_network_trains_like_those_that_load_it(tmp_path):
+    program = (
+        "import sys, numpy as np; from calibound.models.relu_net import ReluNet\n"
+        "X = np.random.RandomState(0).normal(size=(400, 6))\n"
+        "net = ReluNet(max_iter=20, random_state=0).fit(X, X[:, 0] > X[:, 1])\n"
+        "print(net.decision_function(X).tolist(), 'sklearn' in sys.modules)"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", program], env=environment) for _ in range(2)
+    )
+    assert first == second
+    assert first.split()[-1] == b"False"
 
 
 def test_the_vector_exponential_is_accurate():

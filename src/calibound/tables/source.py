@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import re
 import shutil
 import sys
@@ -52,7 +53,7 @@ _OTHER_TEXTS = {
     rb"\s*(\{\s*[\"}]|\[\s*[\[{\]])": "JSON",
     rb"\{\\rtf": "a rich text document",
     rb"version https://git-lfs": "a Git LFS pointer, which `git lfs pull` would replace",
-    rb"[^\x00]{0,1000}\x00.*[\x00-\x08]": "binary data",
+    rb"[^\x00]{0,1000}\x00.*[\x01-\x08]": "binary data",
 }
 _OTHER_ARCHIVES = {
     "word/document.xml": "a Word document",
@@ -125,8 +126,10 @@ def as_utf8(
 
 def _detect(file: File, name: str) -> str:
     # Left to itself, the library takes "≥65" in UTF-8 for UTF-16, and "£" for Windows-1252.
-    possible = _ENCODINGS + _WIDE_ENCODINGS * (0 in _head(file))
-    matches = from_bytes(file.read(), cp_isolation=possible, threshold=1.0)
+    # Only beside those does a look of garble count: a file may mix UTF-8 with Windows-1252.
+    wide = 0 in _head(file)
+    possible = _ENCODINGS + _WIDE_ENCODINGS * wide
+    matches = from_bytes(file.read(), cp_isolation=possible, threshold=1.0 if wide else math.inf)
     found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if found is None:
         _refuse_others(_head(file), _OTHER_TEXTS, name)
@@ -149,8 +152,6 @@ def _open(path: Path, stack: ExitStack) -> File:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped to standard input. Pipe a table, or name a file.")
         return _spool(sys.stdin.buffer, stack)
-    if path.is_dir():
-        raise InputError(f"{quoted(path)} is a folder. Name one table inside it.")
     if not path.exists():
         raise InputError(f"There is no file {quoted(path)}. Check the name and the folder.")
     file = stack.enter_context(path.open("rb"))
