@@ -146,6 +146,14 @@ def test_shards_resume_and_do_not_depend_on_the_jobs(tiny):
     assert np.array_equal(tiny.features(), whole)
 
 
+def test_png_files_are_assembled_under_a_table_of_jpeg_names(steps, faces, tiny_weights):
+    faces.images = {name.replace(".jpg", ".png"): image for name, image in faces.images.items()}
+    faces.write(steps.folder)
+    assert steps.weights("resnet18", tiny_weights).code == 0
+    assert steps.embed(0, 6).code == steps.assemble(0).code == 0
+    assert open_dataset(steps.folder / "out").targets["Smiling"].tolist() == [0, 1, 0, 1, 0, 1]
+
+
 def test_other_images_or_weights_do_not_reuse_a_shard(steps, faces, tiny_weights):
     def shards_after_embedding(path):
         faces.write(steps.folder)

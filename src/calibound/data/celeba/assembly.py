@@ -23,7 +23,8 @@ def assemble(
     table = read_attributes(table_path)
     jobs = {path: json.loads(path.read_bytes()) for path in receipts}
     listed = [(path, shard) for path, job in jobs.items() for shard in job["shards"]]
-    if [name for _, shard in listed for name in shard["images"]] != table.index.tolist():
+    embedded = [Path(name).stem for _, shard in listed for name in shard["images"]]
+    if embedded != [Path(name).stem for name in table.index]:  # PNG files are listed as JPEG
         raise InputError(f"The embedded images are not those that {table_path} lists. Run again.")
     recipes = [job["recipe"] for job in jobs.values()]
     precisions = sorted({recipe.pop("precision") for recipe in recipes})
