@@ -47,6 +47,6 @@ def raw_data(request):
     folder = request.config.cache.mkdir("raw")
     local = os.environ.get("CALIBOUND_DATA")
     for name, file in RAW_FILES.items():
-        if not (folder / name).exists():
+        if file.member and not (folder / name).exists():
             fetch(file, folder / name, sources=["local", "mirror"], folder=local and Path(local))
     return folder

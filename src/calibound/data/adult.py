@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from calibound.data.dataset import Dataset, encode
+from calibound.data.dataset import Dataset, column_names, encode
 
 COLUMNS = (
     "age workclass fnlwgt education education-num marital-status occupation relationship race sex "
@@ -28,4 +28,5 @@ def load(files: Mapping[str, Path]) -> Dataset:
         numeric=len(NUMERIC),
         targets={"income": np.asarray(table["income"].str.startswith(">50K"), np.int8)},
         attributes={name: np.asarray(table[name], np.str_) for name in ("sex", "race")},
+        feature_names=column_names(NUMERIC, {c: table[c] for c in CATEGORICAL}),
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from calibound.data.dataset import Dataset, encode
+from calibound.data.dataset import Dataset, column_names, encode
 
 NUMERIC = ["age", "juv_fel_count", "juv_misd_count", "priors_count"]
 OTHER = ["c_charge_degree", "c_charge_desc", "days_b_screening_arrest", "race", "sex"]
@@ -35,12 +35,14 @@ def _read(files: Mapping[str, Path]) -> pd.DataFrame:
 def _dataset(table: pd.DataFrame) -> Dataset:
     # This reproduces the charge_id of Dressel and Farid, which the paper uses.
     charge = table["c_charge_desc"].fillna("arrest case no charge").str.lower()
+    levels = {"c_charge_degree": table["c_charge_degree"], "c_charge_desc": charge}
     return Dataset(
-        features=encode((table[c] for c in NUMERIC), [table["c_charge_degree"], charge]),
+        features=encode((table[c] for c in NUMERIC), levels.values()),
         numeric=len(NUMERIC),
         targets={TARGET: table[TARGET].to_numpy(np.int8)},
         attributes={
             "sex": np.asarray(table["sex"], np.str_),
             "race": np.asarray(table["race"].replace(RACES), np.str_),
         },
+        feature_names=column_names(NUMERIC, levels),
     )

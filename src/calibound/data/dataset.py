@@ -1,7 +1,7 @@
 """A dataset as the training jobs read it."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,12 +23,14 @@ class Dataset:
     `features` is a SciPy CSR array for a table and a memory-mapped float32 array for embeddings.
     Its first `numeric` columns are numbers, which an experiment may standardize; the rest are
     one-hot. `targets` hold 0 and 1, and `attributes` the name of each row's group.
+    `feature_names` has a name for each column, such as `age` or `workclass=Private`.
     """
 
     features: Any
     numeric: int
     targets: dict[str, NDArray[np.int8]]
     attributes: dict[str, NDArray[np.str_]]
+    feature_names: tuple[str, ...] = ()
 
 
 def encode(numbers: Iterable[ArrayLike], categories: Iterable[ArrayLike]) -> Any:
@@ -40,6 +42,12 @@ def encode(numbers: Iterable[ArrayLike], categories: Iterable[ArrayLike]) -> Any
     return sparse.hstack(blocks, format="csr")
 
 
+def column_names(numbers: Iterable[str], categories: Mapping[str, ArrayLike]) -> tuple[str, ...]:
+    """Name the columns that `encode` makes of these numeric and categorical columns."""
+    levels = {name: np.unique(np.asarray(column, np.str_)) for name, column in categories.items()}
+    return *numbers, *(f"{name}={level}" for name in levels for level in levels[name])
+
+
 def save_dataset(dataset: Dataset, folder: Path) -> None:
     """Write a dataset into a folder of its own."""
     if sparse.issparse(dataset.features):
@@ -48,7 +56,7 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
     else:
         with atomic(folder / DENSE_FEATURES) as temporary:
             np.save(temporary, dataset.features)
-    save_labels(folder, dataset.numeric, dataset.targets, dataset.attributes)
+    save_labels(folder, dataset.numeric, dataset.targets, dataset.attributes, dataset.feature_names)
 
 
 def save_labels(
@@ -56,6 +64,7 @@ def save_labels(
     numeric: int,
     targets: Mapping[str, ArrayLike],
     attributes: Mapping[str, ArrayLike],
+    feature_names: Sequence[str] = (),
 ) -> None:
     """Complete a dataset whose features are already in `folder`."""
     with atomic(folder / "labels.npz") as temporary:
@@ -65,7 +74,7 @@ def save_labels(
             attributes=np.array([np.asarray(column, np.str_) for column in attributes.values()]),
         )
     index = {"numeric": numeric, "targets": list(targets), "attributes": list(attributes)}
-    write_text(folder / INDEX, json.dumps(index))
+    write_text(folder / INDEX, json.dumps(index | {"feature_names": list(feature_names)}))
 
 
 def open_dataset(path: Path) -> Dataset:
@@ -80,4 +89,5 @@ def open_dataset(path: Path) -> Dataset:
         targets, attributes = (
             dict(zip(index[kind], labels[kind], strict=True)) for kind in ("targets", "attributes")
         )
-    return Dataset(features, index["numeric"], targets, attributes)
+    names = index.get("feature_names") or (f"x{column}" for column in range(features.shape[1]))
+    return Dataset(features, index["numeric"], targets, attributes, tuple(names))

@@ -130,12 +130,23 @@ class OwnTable(Section):
         notes = table.notes + rows.notes
         filled = [_filled(column.select(rows.kept), notes) for column in numbers]
         levels = [self._levels(table.column(n).select(rows.kept), notes) for n in self.categorical]
-        marks = [missing for _, missing in filled if missing.any()]
+        marks = {n.name: m for n, (_, m) in zip(numbers, filled, strict=True) if m.any()}
+        names = [
+            *(column.name for column in numbers),
+            # `encode` orders a column's codes as text.
+            *(
+                f"{c.name}={c.values[k]}"
+                for c in levels
+                for k in sorted(np.unique(c.codes), key=str)
+            ),
+            *(f"{name} is {state}" for name in marks for state in ("present", "missing")),
+        ]
         dataset = Dataset(
-            encode((values for values, _ in filled), [*levels, *marks]),
+            encode((values for values, _ in filled), [*(c.codes for c in levels), *marks.values()]),
             len(numbers),
             {self.label: label},
             {column.name: np.array(column.values)[column.codes] for column in rows.groups},
+            tuple(names),
         )
         return _Prepared(dataset, coding, rows, notes)
 
@@ -155,13 +166,13 @@ class OwnTable(Section):
             )
         return column
 
-    def _levels(self, column: Column, notes: list[str]) -> NDArray[np.integer]:
+    def _levels(self, column: Column, notes: list[str]) -> Column:
         if looks_like_identifier(len(column.values), len(column.codes)):
             raise InputError(
                 f"Column {quoted(column.name)} has {len(column.values):,} different values in "
                 f"{len(column.codes):,} rows. Move it to `numeric`, or leave it out if it is an ID."
             )
-        return merge_spellings(column, notes, self.case_sensitive).codes
+        return merge_spellings(column, notes, self.case_sensitive)
 
 
 def _checksum(path: Path) -> str:
