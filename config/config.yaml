@@ -1,5 +1,13 @@
-# The paper's experiments. config/README.md explains every key.
-experiments: [adult_sex, compas_sex, adult_race, compas_race]
+# The paper's experiments, and the population experiments. config/README.md explains every key.
+experiments:
+  - adult_sex
+  - compas_sex
+  - adult_race
+  - compas_race
+  - adult_size
+  - compas_size
+  - adult_balance
+  - compas_balance
 models: [linear_svm, rbf_svm, relu_net]
 repeats: 25
 seed: 0
@@ -45,6 +53,38 @@ definitions:
       groups: [Black, White]
       sizes: [20, 40, 80, 160, 320, 640, 1280]
       window: [800, 1600]
+
+    # No draw exceeds a quarter of the table, or under `shares` a quarter of a group.
+    adult_size:
+      design: population
+      dataset: adult
+      evaluate: [sex]
+      sizes: [100, 300, 1000, 3000, 10000]
+      standardize: true
+    compas_size:
+      design: population
+      dataset: compas
+      evaluate: [sex]
+      sizes: [100, 200, 400, 800, 1600]
+      standardize: true
+    adult_balance:
+      design: population
+      dataset: adult
+      evaluate: [sex]
+      sizes: [1600]
+      attribute: sex
+      groups: [Male, Female]
+      shares: [0.05, 0.25, 0.5, 0.75, 0.95]
+      standardize: true
+    compas_balance:
+      design: population
+      dataset: compas
+      evaluate: [sex]
+      sizes: [360]
+      attribute: sex
+      groups: [Male, Female]
+      shares: [0.05, 0.25, 0.5, 0.75, 0.95]
+      standardize: true
 
   models:
     linear_svm:

@@ -34,7 +34,7 @@ _TABLE: list[tuple[str, str, str]] = [
     ("study.starter", "study.starter.proposal", "LEAST_GROUP Starter propose"),
     ("auditing.findings", "auditing.result", "Audit"),
     ("tables.columns", "_retired", "as_keywords options_as_keywords"),
-    ("study.training.aggregate", "study.results", "FIT_KEY"),
+    ("study.training.aggregate", "study.results", "FIT_KEY ERROR_COLUMNS FIT_COLUMNS"),
     ("study.tightness.bound_table", "study.tightness.bound_table", "promises=bound_table"),
     ("study.report.layout", "study.report.layout", "Table=ReportTable"),
     ("data.celeba.shards", "data.celeba.shards", "Shard=EmbeddingShard"),

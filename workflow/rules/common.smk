@@ -102,10 +102,11 @@ FIGURES = {CONFIG.figure_of(name): name for name in CONFIG.selected()}
 STUDY_FILE = ancient(f"{WORK}/study/{STUDY.key}.json")  # its name changes with the results
 ERRORS = "results/tables/errors.csv"
 FITS = "results/tables/fits.csv"
+POPULATION = [f"results/tables/population{end}.csv" for end in ("", "_fits") if CONFIG.populations()]
 PROVENANCE = "results/provenance.json"
 DATASETS = [path for name in STUDY.datasets for path in dataset_files(STUDY.folder_of(name))]
 PURGED = {path for path in DATASETS if not on_disk(path).exists()}
-TARGETS = [ERRORS, FITS, PROVENANCE]  # each rule file adds its own
+TARGETS = [ERRORS, FITS, PROVENANCE, *POPULATION]  # each rule file adds its own
 TRAINING_ENVIRONMENT = f"../../envs/{'celeba' if 'celeba' in STUDY.datasets else 'calibound'}.yaml"
 
 

@@ -59,6 +59,7 @@ rule aggregate:
         errors=ERRORS,
         fits=FITS,
         provenance=PROVENANCE,
+        population=POPULATION,
     log:
         f"{WORK}/logs/aggregate.log",
     localrule: True

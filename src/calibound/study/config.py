@@ -44,12 +44,18 @@ def _literal(value: Any) -> Any:
     """Undo what `--config` does to nested values, and YAML to 1e-3: both leave strings."""
     if isinstance(value, list):
         return [_literal(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _literal(item) for key, item in value.items()}
     if not isinstance(value, str):
         return value
     for number in int, float:
         with suppress(ValueError):
             return number(value)
     return {"true": True, "false": False, "null": None}.get(value.lower(), value)
+
+
+def _unused(value: Any) -> bool:
+    return not value
 
 
 _LIST = BeforeValidator(_as_list), AfterValidator(_distinct)
@@ -59,17 +65,52 @@ Names = Annotated[list[str], *_LIST]
 
 
 class Experiment(Section):
-    """Two groups of a dataset, and how many rows of each to train on."""
+    """A dataset, its groups, and how training rows are drawn from it."""
 
-    dataset: str = Field(
-        description="`adult`, `compas`, `compas_screened`, `celeba` or a name in `datasets`."
+    design: Literal["splits", "population"] = Field(
+        default="splits",
+        exclude_if=lambda design: design == "splits",
+        description="`splits` tests on the rows left out of training, as the paper does. "
+        "`population` draws with replacement, and measures the true error on the whole table.",
     )
-    attribute: str = Field(description="The column that defines the groups.")
-    groups: Annotated[tuple[str, str], *_LIST] = Field(
-        description="Group 1 and group 2. Rows in neither always train."
+    dataset: str = Field(
+        description="`adult`, `compas`, `compas_screened`, `census`, `celeba` or a name in "
+        "`datasets`."
+    )
+    attribute: str = Field(
+        default="", description="The column that defines the groups. `splits` and `shares` need it."
+    )
+    groups: Annotated[tuple[str, ...], *_LIST] = Field(
+        default=(),
+        description="Group 1 and group 2. Rows in neither group are always in a split's training "
+        "set, and are never drawn under `shares`.",
     )
     sizes: Annotated[list[PositiveInt], *_LIST] = Field(
-        min_length=1, description="Training rows per group. Each ordered pair is a cell."
+        min_length=1,
+        description="For `splits`, the training rows per group; each ordered pair is a cell. "
+        "For `population`, the rows of a draw.",
+    )
+    evaluate: Names = Field(
+        default=[],
+        exclude_if=_unused,
+        description="For `population`: columns of which every value is a group.",
+    )
+    intersect: bool = Field(
+        default=False,
+        exclude_if=_unused,
+        description="For `population`: also evaluate every combination of those columns.",
+    )
+    shares: Annotated[list[Annotated[float, Field(ge=0, le=1)]], *_LIST] = Field(
+        default=[],
+        exclude_if=_unused,
+        description="For `population`: the probabilities that a drawn row is of group 2. "
+        "Unset: all rows are equally likely.",
+    )
+    bins: Annotated[Annotated[int, Field(ge=1)] | None, _OPTIONAL] = Field(
+        default=None,
+        exclude_if=_unused,
+        description="For `population`: the number of equal bins of `predict_proba`. "
+        "Unset: predicted labels.",
     )
     window: tuple[PositiveInt, PositiveInt] | None = Field(
         default=None,
@@ -87,6 +128,29 @@ class Experiment(Section):
     figure: Name | None = Field(
         default=None, description="The figure's file name. Unset: the experiment's."
     )
+
+    @model_validator(mode="after")
+    def _check_design(self) -> Self:
+        if self.design == "splits":
+            needs, spare = ["attribute", "groups"], ["evaluate", "intersect", "shares", "bins"]
+        elif self.shares:
+            needs, spare = ["evaluate", "attribute", "groups"], ["window"]
+        else:
+            needs, spare = ["evaluate"], ["window", "groups"]
+        kind = f"'design: {self.design}'"
+        if self.design == "population":
+            kind += f" {'with' if self.shares else 'without'} 'shares'"
+        for key in spare:
+            if getattr(self, key):
+                raise ValueError(f"{key!r} does not apply to {kind}. Change either.")
+        for key in needs:
+            if not getattr(self, key):
+                raise ValueError(f"it lacks {key!r}, which {kind} needs.")
+        if len(self.groups) not in (0, 2):
+            raise ValueError(f"'groups' must name two groups; got {list(self.groups)}.")
+        if self.intersect and len(self.evaluate) < 2:
+            raise ValueError("'intersect' needs two or more columns in 'evaluate'.")
+        return self
 
     def others(self, dataset: Description) -> int:
         """Count the rows in neither group."""
@@ -108,7 +172,27 @@ class Model(Section):
     estimator: str = Field(description="Its import path, as `sklearn.svm.SVC`.")
     parameters: dict[str, Annotated[Any, BeforeValidator(_literal)]] = Field(
         default={},
-        description="Its keyword arguments. Each split sets `random_state` unless given here.",
+        description="Its keyword arguments. Each split sets `random_state` unless given here. "
+        "A value `{estimator: PATH, parameters: {...}}` is built as a nested object.",
+    )
+    sweep: dict[
+        str, Annotated[list[Any], Field(min_length=1), BeforeValidator(_literal), *_LIST]
+    ] = Field(
+        default={},
+        exclude_if=_unused,
+        description="Lists of values by parameter. Each combination is trained as a model of its "
+        "own. `PART__NAME` reaches into a nested estimator.",
+    )
+    swept: dict[str, Any] = Field(
+        default={},
+        exclude_if=_unused,
+        description="The values that the tables show as `param_NAME`. `sweep` fills it in.",
+    )
+    pass_group: dict[Literal["fit", "predict"], str] = Field(
+        default={},
+        exclude_if=_unused,
+        description="The keyword under which `fit`, `predict` or both are given each row's group, "
+        "as `{fit: sensitive_features}`.",
     )
     title: str | None = Field(default=None, description="Its name in figures. Unset: its key.")
     embedding_estimator: str | None = Field(
@@ -120,7 +204,7 @@ class Model(Section):
     )
     bounds: dict[Name, str] = Field(
         default={},
-        exclude_if=lambda bounds: not bounds,
+        exclude_if=_unused,
         description="Base bounds of your own for its class, as `NAME: import path`. They join "
         "the table and figure `bounds`.",
     )
@@ -142,7 +226,10 @@ class Config(Section):
     """The settings of a run."""
 
     experiments: Names = Field(
-        default=["adult_sex", "compas_sex", "adult_race", "compas_race"],
+        default=[
+            *("adult_sex", "compas_sex", "adult_race", "compas_race"),
+            *("adult_size", "compas_size", "adult_balance", "compas_balance"),
+        ],
         description="Which defined experiments run.",
     )
     models: Names = Field(
@@ -150,15 +237,15 @@ class Config(Section):
         min_length=1,
         description="Which defined models run, where the experiment uses them.",
     )
-    repeats: PositiveInt = Field(default=25, description="Splits per cell.")
+    repeats: PositiveInt = Field(default=25, description="Splits, or draws, per cell.")
     seed: int = Field(default=0, ge=0, description="The root of all randomness.")
     grid: Literal["plotted", "full"] = Field(
         default="plotted", description="`full` also trains the cells outside the window."
     )
     splits_per_job: Annotated[PositiveInt | None, _OPTIONAL] = Field(
         default=None,
-        description="Unset: 125 on tables, 4 on embeddings. It changes no result, except by "
-        "rounding on a GPU, where a job trains its networks together.",
+        description="Unset: 125 splits or 25 draws on tables, and 4 on embeddings. It changes no "
+        "result, except by rounding on a GPU, where a job trains its networks together.",
     )
     data: Annotated[str | None, _OPTIONAL] = Field(
         default_factory=lambda: os.environ.get("CALIBOUND_DATA") or None,
@@ -186,7 +273,7 @@ class Config(Section):
     )
     custom: dict[str, Any] = Field(
         default={},
-        exclude_if=lambda custom: not custom,
+        exclude_if=_unused,
         description="Keys for rules of your own. calibound does not read them.",
     )
 
@@ -195,9 +282,9 @@ class Config(Section):
         defined = self.definitions
         _require_defined("experiment", self.experiments, defined.experiments)
         _require_defined("model", self.models, defined.models)
-        if not self.selected():
+        if not self.running():
             raise ValueError("experiments is empty. Name at least one.")
-        for name, experiment in self.selected().items():
+        for name, experiment in self.running().items():
             _require_defined("model", experiment.models or [], defined.models)
             if not self.models_of(name):
                 raise ValueError(
@@ -206,7 +293,15 @@ class Config(Section):
         return self
 
     def selected(self) -> dict[str, Experiment]:
-        """Return the experiments that run, by name."""
+        """Return the experiments that run on the paper's design of splits, by name."""
+        return {name: e for name, e in self.running().items() if e.design == "splits"}
+
+    def populations(self) -> dict[str, Experiment]:
+        """Return the population experiments that run, by name."""
+        return {name: e for name, e in self.running().items() if e.design == "population"}
+
+    def running(self) -> dict[str, Experiment]:
+        """Return all experiments that run, by name."""
         defined = self.definitions.experiments
         chosen = {name: defined[name] for name in self.experiments}
         if self.celeba and all(experiment.dataset != CELEBA for experiment in chosen.values()):

@@ -2,6 +2,7 @@
 
 import zlib
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -9,7 +10,7 @@ from calibound.errors import InputError
 from calibound.files import write_text
 from calibound.text import csv_text, unshielded
 
-_NAMES = ("experiment", "model", "target", "group")
+_NAMES = ("experiment", "model", "target", "attribute", "group")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
@@ -18,7 +19,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     write_text(path, csv_text(table.columns, cells.itertuples(index=False)))
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path | TextIO) -> pd.DataFrame:
     """Read a result table, compressed or not."""
     try:
         # Only an empty field is missing: a group may be called NA.

@@ -1,6 +1,8 @@
 """A configuration checked against its datasets, and broken into tasks."""
 
+from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path, PurePath
 from typing import Any, Self
 
@@ -11,14 +13,15 @@ from calibound.data.description import Description
 from calibound.errors import InputError, suggest
 from calibound.files import fingerprint
 from calibound.models.registry import traits_of
-from calibound.study.config import CELEBA, Config, Experiment
+from calibound.study.config import CELEBA, Config
 from calibound.study.tightness.own_bounds import own_bounds
-from calibound.study.training.estimators import build_estimator
+from calibound.study.training.checks import check_experiment, check_model
 from calibound.study.training.fitting import training_code
 from calibound.study.training.shards import plan_shards, shard_name
-from calibound.study.training.tasks import Task
+from calibound.study.training.tasks import Population, Task
 
 SPLITS_PER_JOB = {"table": 125, "embedding": 4}
+DRAWS_PER_JOB = 25  # each predicts a whole table
 THEORY = ("bounds", "random_labels", "ground_truth")  # each names a table and its figure
 OTHER_FIGURES = ("convergence", *THEORY)
 
@@ -50,7 +53,8 @@ class Study(BaseModel, frozen=True):
     def shards(self, root: Path, task: Task) -> dict[Path, range]:
         """Give the paths and split numbers of a task's shards, finished or not."""
         folder = root / self.folder_of(task.dataset) / task.key
-        size = self.config.splits_per_job or SPLITS_PER_JOB[self.datasets[task.dataset].kind]
+        size = SPLITS_PER_JOB[self.datasets[task.dataset].kind]
+        size = self.config.splits_per_job or (min(size, DRAWS_PER_JOB) if task.population else size)
         ranges = plan_shards(folder, len(task.cells) * self.config.repeats, size)
         return {folder / shard_name(numbers): numbers for numbers in ranges}
 
@@ -83,11 +87,11 @@ def design_study(config: Config, work: Path | None = None, *, fetch: bool = Fals
     _check_figures(config)
     datasets: dict[str, Description] = {}
     tasks = []
-    for name, experiment in config.selected().items():
+    for name, experiment in config.running().items():
         try:
             if experiment.dataset not in datasets:
                 datasets[experiment.dataset] = _describe(config, experiment.dataset, work, fetch)
-            _check(experiment, datasets[experiment.dataset])
+            check_experiment(experiment, datasets[experiment.dataset])
             tasks += _tasks(config, name, datasets[experiment.dataset])
         except InputError as error:
             raise InputError(f"Experiment {name}: {error}") from error
@@ -97,7 +101,7 @@ def design_study(config: Config, work: Path | None = None, *, fetch: bool = Fals
 def _describe(config: Config, dataset: str, work: Path | None, fetch: bool) -> Description:
     own = config.definitions.datasets
     if dataset in own and dataset in (*TABLES, CELEBA):
-        raise InputError(f"The dataset name {dataset!r} is the paper's. Give your table another.")
+        raise InputError(f"The dataset name {dataset!r} is built in. Give your table another.")
     if dataset == CELEBA:
         if not config.celeba:
             raise InputError("It needs CelebA. Add --config celeba=FOLDER or celeba=download.")
@@ -113,46 +117,31 @@ def _describe(config: Config, dataset: str, work: Path | None, fetch: bool) -> D
 
 def _check_figures(config: Config) -> None:
     taken = set(OTHER_FIGURES)
-    for name in config.selected():
+    for name in config.running():
         if (figure := config.figure_of(name)).lower() in taken:
             raise InputError(f"Experiment {name}: two figures are named {figure!r}. Set 'figure'.")
         taken.add(figure.lower())
 
 
-def _check(experiment: Experiment, dataset: Description) -> None:
-    def require(kind: str, name: str, known: dict[str, Any]) -> None:
-        if name not in known:
-            raise InputError(f"{dataset.title} has no {kind} {name!r}. {suggest(name, known)}")
-
-    require("attribute", experiment.attribute, dataset.counts)
-    for target in experiment.targets or []:
-        require("target", target, dataset.targets)
-    if experiment.targets is None and len(dataset.targets) > 1:
-        raise InputError(f"Set 'targets' to some of: {', '.join(dataset.targets)}.")
-    counts, largest = dataset.counts[experiment.attribute], max(experiment.sizes)
-    for group in experiment.groups:
-        require("group", group, counts)
-        if largest >= counts[group]:
-            raise InputError(
-                f"The size {largest} is too large for the group {group!r}, which has "
-                f"{counts[group]} rows. Keep sizes below that, so that rows are left to test on."
-            )
-    others = experiment.others(dataset)
-    if not experiment.cells(others):
-        totals = sorted({sum(cell) + others for cell in experiment.cells(others, plotted=False)})
-        raise InputError(
-            f"The window {list(experiment.window or ())} holds no cell. The training sizes, with "
-            f"the {others} rows in neither group, are {', '.join(map(str, totals))}."
-        )
-
-
 def _tasks(config: Config, name: str, dataset: Description) -> list[Task]:
     """Make a task per model. Cells outside the window get their own, so `grid` discards nothing."""
     experiment = config.definitions.experiments[name]
-    others = experiment.others(dataset)
-    grids = [experiment.cells(others)]
-    if config.grid == "full" and (rest := experiment.cells(others, plotted=False)):
-        grids.append(rest)
+    attribute, population = experiment.attribute, None
+    if experiment.design == "population":
+        population = Population(
+            evaluate=tuple(experiment.evaluate),
+            intersect=experiment.intersect,
+            shares=tuple(sorted(experiment.shares)),
+            bins=experiment.bins,
+        )
+        grids = [list(product(sorted(experiment.sizes), range(len(experiment.shares) or 1)))]
+        if len(experiment.evaluate) == 1:
+            attribute = attribute or experiment.evaluate[0]
+    else:
+        others = experiment.others(dataset)
+        grids = [experiment.cells(others)]
+        if config.grid == "full" and (rest := experiment.cells(others, plotted=False)):
+            grids.append(rest)
     tasks = []
     for model in config.models_of(name):
         defined = config.definitions.models[model]
@@ -164,37 +153,30 @@ def _tasks(config: Config, name: str, dataset: Description) -> list[Task]:
                 "precision": config.embedding.precision,
             }
             parameters = hardware | parameters
-        if defined.parameters or not traits_of(estimator):
-            _check_estimator(estimator, parameters)
         own_bounds(config, model)
-        tasks += [
-            Task(
-                experiment=name,
-                model=model,
-                dataset=experiment.dataset,
-                dataset_identity=dataset.identity,
-                attribute=experiment.attribute,
-                groups=experiment.groups,
-                cells=tuple(cells),
-                targets=tuple(experiment.targets or dataset.targets),
-                standardize=experiment.standardize,
-                seed=config.seed,
-                estimator=estimator,
-                parameters=parameters,
-                code=training_code(estimator),
-            )
-            for cells in grids
-        ]
+        task = Task(
+            experiment=name,
+            model=model,
+            dataset=experiment.dataset,
+            dataset_identity=dataset.identity,
+            attribute=attribute,
+            groups=experiment.groups,
+            cells=(),
+            targets=tuple(experiment.targets or dataset.targets),
+            standardize=experiment.standardize,
+            seed=config.seed,
+            estimator=estimator,
+            parameters=parameters,
+            code="",
+            population=population,
+            pass_group={str(stage): word for stage, word in defined.pass_group.items()},
+        )
+        asks = defined.parameters or defined.pass_group or experiment.bins
+        if asks or not traits_of(estimator):  # otherwise, spare the import
+            check_model(task)
+        code = training_code(estimator, parameters)
+        tasks += [replace(task, cells=tuple(cells), code=code) for cells in grids]
     return tasks
-
-
-def _check_estimator(path: str, parameters: dict[str, Any]) -> None:
-    estimator = build_estimator(path, parameters)
-    if hasattr(estimator, "_parameter_constraints"):  # scikit-learn would wait until fit to check
-        try:
-            estimator._validate_params()
-        except ValueError as error:
-            raise InputError(str(error)) from error
 
 
 def _without_paths(value: Any) -> Any:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from calibound.errors import InputError, suggest
 from calibound.files import bundled
 from calibound.study.config import Config
+from calibound.study.sweeps import expand_sweeps
 
 
 def load_config(*layers: Mapping[str, Any] | Path, folders: Sequence[Path] = ()) -> Config:
@@ -26,7 +27,7 @@ def load_config(*layers: Mapping[str, Any] | Path, folders: Sequence[Path] = ())
         # A misspelt key is also a missing one; the misspelling is the useful report.
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise InputError(_explain(first)) from None
-    return _located(config, folders)
+    return _located(expand_sweeps(config), folders)
 
 
 def read_settings(path: Path) -> Mapping[str, Any]:

@@ -19,6 +19,12 @@ FIT_KEY = ("experiment", "model", "target", "z1", "z2", "repeat", "train_size")
 _CATEGORY = ("test_size", "group", "predicted", "n", "positives", "frequency", "error")
 ERROR_COLUMNS = (*FIT_KEY, *_CATEGORY)
 FIT_COLUMNS = (*FIT_KEY, "accuracy", "iterations", "converged", "one_class", "seconds")
+DRAW_KEY = ("experiment", "model", "target", "size", "share", "repeat")
+POPULATION_COLUMNS = (
+    *(*DRAW_KEY, "attribute", "group", "predicted", "bin_from", "bin_to", "n", "positives"),
+    *("empirical_error", "true_frequency", "true_error", "gap"),
+)
+POPULATION_FIT_COLUMNS = (*DRAW_KEY, "iterations", "converged", "one_class", "seconds")
 
 
 @dataclass(frozen=True)
@@ -33,12 +39,24 @@ class Run:
     @cached_property
     def errors(self) -> pd.DataFrame:
         """A row per fit and category."""
-        return self._whole("errors", ERROR_COLUMNS, rows_per_fit=4)
+        return self._whole("errors", ERROR_COLUMNS, 4 * self.provenance["fits"])
 
     @cached_property
     def fits(self) -> pd.DataFrame:
         """A row per fit."""
-        return self._whole("fits", FIT_COLUMNS, rows_per_fit=1)
+        return self._whole("fits", FIT_COLUMNS, self.provenance["fits"])
+
+    @property
+    def has_population(self) -> bool:
+        """Whether the run trained a population experiment."""
+        return "population" in self.provenance
+
+    @cached_property
+    def population(self) -> pd.DataFrame:
+        """A row per fit and category of the population experiments. Empty if there are none."""
+        if not self.has_population:
+            return pd.DataFrame(columns=POPULATION_COLUMNS)
+        return self._whole("population", POPULATION_COLUMNS, self.provenance["population"]["rows"])
 
     def table(self, name: str) -> pd.DataFrame | None:
         """Read `tables/NAME.csv`, compressed or not. Return None if the run has no such table."""
@@ -64,13 +82,13 @@ class Run:
             dataset.caveat + " The features were computed in bfloat16, not float32." * lower
         ).strip()
 
-    def _whole(self, name: str, columns: tuple[str, ...], rows_per_fit: int) -> pd.DataFrame:
+    def _whole(self, name: str, columns: tuple[str, ...], expected: int) -> pd.DataFrame:
         table, place = self.table(name), self.folder / "tables" / f"{name}.csv"
         if table is None:
             raise InputError(f"{place} is missing. Run the workflow to make it.")
         if lacking := [column for column in columns if column not in table]:
             raise InputError(f"{place} lacks the columns {', '.join(lacking)}.")
-        if len(table) != (expected := self.provenance["fits"] * rows_per_fit):
+        if len(table) != expected:
             raise InputError(
                 f"{place} has {len(table)} rows where provenance.json promises {expected}. "
                 "It is truncated, or belongs to another run."

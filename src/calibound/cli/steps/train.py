@@ -40,7 +40,7 @@ def main(
     if not str(dataset.parent).endswith(task.dataset_identity):
         raise InputError(f"{dataset} is not the dataset that {specification} names.")
     share_compiled_code(specification.parent.parent)
-    if training_code(task.estimator) != task.code:
+    if training_code(task.estimator, task.parameters) != task.code:
         raise InputError(f"The code of {task.model} changed after the run began. Run it again.")
     records, task, key = [], task.on(device) if device else task, task.key
     with least_busy(gpu or [], specification.parent.parent / "gpus"):
@@ -52,5 +52,6 @@ def main(
         say(f"Training {task.model} on {place}")
         for record in train(task, open_dataset(dataset), numbers):
             records.append(record)
-            say("z1={z1} z2={z2} repeat={repeat} {seconds:.2f} s".format(**record))
+            cell = "size={train_size} share={share}" if task.population else "z1={z1} z2={z2}"
+            say((cell + " repeat={repeat} {seconds:.2f} s").format(**record))
     Shard(key, numbers[0], numbers[-1], environment(), records).write(shard)

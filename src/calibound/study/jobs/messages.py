@@ -12,7 +12,7 @@ def opening(study: Study) -> str:
     repeats = study.config.repeats
     fits = sum(len(task.cells) * len(task.targets) for task in study.tasks) * repeats
     return (
-        f"The study has {counted(fits, 'fit')}: {listed(study.config.selected())}, "
+        f"The study has {counted(fits, 'fit')}: {listed(study.config.running(), most=8)}, "
         f"with {counted(repeats, 'repeat')}. Finished fits are kept."
     )
 
@@ -28,32 +28,33 @@ def notices(study: Study, work: Path) -> Iterator[str]:
             f"{listed(names, most=20)}."
         )
     drawn = {log.stem for log in work.glob("logs/figure/*.log")}
-    drawn -= {*OTHER_FIGURES, *map(study.config.figure_of, study.config.selected())}
+    drawn -= {*OTHER_FIGURES, *map(study.config.figure_of, study.config.running())}
     if left := sorted({p.stem for p in work.parent.glob("figures/*") if p.stem in drawn}):
         yield f"These figures are of an earlier configuration, and stay: {listed(left, most=20)}."
 
 
 def closing(study: Study, results: Path) -> str:
     """Say where the results are, and how to add CelebA."""
-    figures = [results / "figures" / study.config.figure_of(n) for n in study.config.selected()]
+    figures = [results / "figures" / study.config.figure_of(n) for n in study.config.running()]
     drawn = sorted(figure.name for figure in figures if figure.with_suffix(".png").exists())
     places = {"Report": "report.pdf", "Tables": "tables", "Figures": "figures"}
     lines = [
         f"{name + ':':<9}{(results / place).absolute()}"
-        + (f" ({listed(drawn)})" if name == "Figures" and drawn else "")
+        + (f" ({listed(drawn, most=8)})" if name == "Figures" and drawn else "")
         for name, place in places.items()
         if (results / place).exists()
     ]
     if not study.config.celeba and not study.config.definitions.datasets:
         lines.insert(0, "Figure 3 needs CelebA: add --config celeba=FOLDER or celeba=download.")
-    if stale := _older_than(results / "provenance.json"):
+    if stale := _older_than(results / "provenance.json", bool(study.config.populations())):
         lines.append(f"Left from an earlier run, and not remade from these tables: {stale}.")
     return "\n".join(["", *lines])
 
 
-def _older_than(provenance: Path) -> str:
+def _older_than(provenance: Path, population: bool) -> str:
     results, made = provenance.parent, provenance.stat().st_mtime if provenance.exists() else 0
     paths = [*results.glob("figures/*"), *results.glob("tables/*"), *results.glob("report.pdf")]
-    apart = ("errors", "fits", "ground_truth")  # made beside the provenance, or without it
+    # These are made beside the provenance, or without it.
+    apart = ("errors", "fits", "ground_truth", *("population", "population_fits") * population)
     stale = [p for p in sorted(paths) if p.stat().st_mtime < made and p.stem not in apart]
     return ", ".join(path.relative_to(results).as_posix() for path in stale)

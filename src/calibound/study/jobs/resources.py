@@ -14,6 +14,7 @@ MEMORY_MB = {"table": 1000, "embedding": 4000, "foreign": 2000}
 # Billions of multiply-adds a second while embedding: on one core with AVX2, and on a slow GPU.
 GIGA_MACS_PER_SECOND, GPU_GIGA_MACS_PER_SECOND = 32, 1000
 PREDICTION_SECONDS = {"table": 0.002, "embedding": 0.05}  # for each target and 1,000 test rows
+RATED_ROWS = 50_000  # on a larger table, a kernel machine's predictions grow with both sizes
 SAFETY, START_MINUTES = 3, 5
 
 
@@ -30,13 +31,18 @@ def embedding_seconds(backbone: str, images: int, *, gpu: bool = False) -> float
 
 def training_seconds(study: Study, task: Task, numbers: range, *, gpu: bool = False) -> float:
     """Estimate the time that one core, or a GPU, needs for these splits."""
-    dataset, others = study.datasets[task.dataset], study.others(task.experiment)
+    dataset = study.datasets[task.dataset]
     if traits := traits_of(task.estimator):
         rate = (gpu and traits.gpu_seconds) or traits.seconds
     else:
         rate = SECONDS["foreign" if dataset.kind == "table" else dataset.kind] / SAFETY
-    trained = sum(sum(task.split(number)[0]) + others for number in numbers)
-    tested = dataset.rows * len(numbers) - trained
+    cells = [task.split(number)[0] for number in numbers]
+    if task.population:
+        trained, tested = sum(size for size, _ in cells), dataset.rows * len(cells)
+        rate *= max(1, dataset.rows / RATED_ROWS) if dataset.kind == "table" else 1
+    else:
+        trained = sum(map(sum, cells)) + study.others(task.experiment) * len(cells)
+        tested = dataset.rows * len(cells) - trained
     seconds = (
         len(task.targets) * (rate * trained + PREDICTION_SECONDS[dataset.kind] * tested) / 1000
     )

@@ -42,7 +42,7 @@ def _tried(path: str) -> "BaseBound":
 def bound_files(config: Config) -> list[str]:
     """List the files that name or define the selected models' bounds, so that an edit counts."""
     modules = set()
-    for model in {model for name in config.selected() for model in config.models_of(name)}:
+    for model in {model for name in config.running() for model in config.models_of(name)}:
         for name, base in own_bounds(config, model).items():
             module = config.definitions.models[model].bounds[name].partition(":")[0]
             while module not in sys.modules:

@@ -5,7 +5,7 @@ import random
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,15 +32,26 @@ class Fit:
     device: str | None = None  # None where the estimator does not tell
     arithmetic: str | None = None
 
-    def predict(self, X: Matrix) -> NDArray[Any]:
+    def predict(self, X: Matrix, **keywords: Any) -> NDArray[Any]:
         """Predict 0 or 1 for each row."""
         if self.only_class is not None:
             return np.full(X.shape[0], self.only_class)
-        predicted = np.ravel(self.estimator.predict(_readable(self.estimator, X)))
+        predicted = np.ravel(self.estimator.predict(_readable(self.estimator, X), **keywords))
         if not ((predicted == 0) | (predicted == 1)).all():
             name = type(self.estimator).__name__
             raise InputError(f"{name} predicts values other than 0 and 1. Use a classifier.")
         return predicted
+
+    def probabilities(self, X: Matrix, **keywords: Any) -> NDArray[Any]:
+        """Give each row's probability of the label 1, in the precision of the estimator."""
+        if self.only_class is not None:
+            return np.full(X.shape[0], float(self.only_class))
+        both = np.asarray(self.estimator.predict_proba(_readable(self.estimator, X), **keywords))
+        rounding = 1e-6
+        if both.shape != (X.shape[0], 2) or not (abs(both - 0.5) <= 0.5 + rounding).all():
+            name = type(self.estimator).__name__
+            raise InputError(f"{name}.predict_proba must give two probabilities for each row.")
+        return np.asarray(both[:, 1].clip(0, 1), np.result_type(both, np.float16))
 
 
 def find_object(path: str, kind: str) -> Any:
@@ -70,13 +81,13 @@ def find_class(path: str) -> Any:
 
 
 def build_estimator(path: str, parameters: Mapping[str, Any], seed: int = 0) -> Any:
-    """Make an unfitted estimator, and seed it and its parts unless they have seeds."""
+    """Make an unfitted estimator, and seed it and its parts unless they have seeds.
+
+    A parameter named PART__NAME is set on that part, as in scikit-learn.
+    """
     kind = find_class(path)
     seeded = {"random_state": seed} if "random_state" in inspect.signature(kind).parameters else {}
-    try:
-        estimator = deepcopy(kind(**seeded | dict(parameters)))  # whose parts may be shared
-    except TypeError as error:
-        raise InputError(f"Wrong parameters for {path}: {error}.") from error
+    estimator = _construct(kind, path, seeded | dict(parameters))
     nested = estimator.get_params() if hasattr(estimator, "get_params") else {}
     unset = sorted(n for n in nested if n.endswith("__random_state") and nested[n] is None)
     for offset, name in enumerate(unset, 1):
@@ -84,14 +95,64 @@ def build_estimator(path: str, parameters: Mapping[str, Any], seed: int = 0) -> 
     return estimator
 
 
+def _construct(kind: Any, path: str, parameters: Mapping[str, Any]) -> Any:
+    built = {name: _built(value) for name, value in parameters.items()}
+    of_parts = {n: built.pop(n) for n in parameters if "__" in n and hasattr(kind, "set_params")}
+    try:
+        made = deepcopy(kind(**built))  # whose parts may be shared
+        if of_parts:
+            made.set_params(**of_parts)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"Wrong parameters for {path}: {str(error).rstrip('.')}.") from error
+    return made
+
+
+def _is_part(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("estimator"), str)
+
+
+def _built(value: Any) -> Any:
+    """Replace each {estimator: PATH, parameters: {...}} within a parameter by that object."""
+    if _is_part(value):
+        path, parameters = value["estimator"], value.get("parameters", {})
+        if value.keys() - {"estimator", "parameters"} or not isinstance(parameters, dict):
+            raise InputError(
+                f"The part {path} takes only 'estimator' and a mapping 'parameters'; got {value}."
+            )
+        return _construct(find_object(path, "estimator"), path, parameters)
+    if isinstance(value, dict):
+        return {key: _built(item) for key, item in value.items()}
+    if isinstance(value, list):
+        step = len(value) > 1 and isinstance(value[0], str) and _is_part(value[1])
+        return (tuple if step else list)(map(_built, value))
+    return value
+
+
+def part_paths(value: Any) -> Iterator[str]:
+    """Yield the import paths of the parts that are written within these values."""
+    for item in value.values() if isinstance(value, dict) else value:
+        if _is_part(item):
+            yield item["estimator"]
+        if isinstance(item, dict | list):
+            yield from part_paths(item)
+
+
 def fit_targets(
-    path: str, parameters: Mapping[str, Any], seed: int, X: Matrix, targets: Sequence[NDArray[Any]]
+    path: str,
+    parameters: Mapping[str, Any],
+    seed: int,
+    X: Matrix,
+    targets: Sequence[NDArray[Any]],
+    keywords: Mapping[str, Any] | None = None,
 ) -> list[Fit]:
-    """Fit one estimator for each array of labels."""
+    """Fit one estimator for each array of labels. `keywords` go to its `fit`."""
     mixed, first = _mixed(targets), build_estimator(path, parameters, seed)
-    if isinstance(first, Classifier):
+    if isinstance(first, Classifier) and not keywords:
         return _for_all(targets, map(_own_fit, first.fit_targets(X, mixed) if mixed else []))
-    fits = (_fit_foreign(build_estimator(path, parameters, seed), seed, X, y) for y in mixed)
+    fits = (
+        _fit_foreign(build_estimator(path, parameters, seed), seed, X, y, keywords or {})
+        for y in mixed
+    )
     return _for_all(targets, fits)
 
 
@@ -142,13 +203,16 @@ def _device(estimator: Any) -> str | None:
     return "cpu" if getattr(estimator, "device", "cpu") == "cpu" else None
 
 
-def _fit_foreign(estimator: Any, seed: int, X: Matrix, y: NDArray[Any]) -> Fit:
-    # A part that is made during `fit`, or hidden from `get_params`, draws from these.
+def _fit_foreign(
+    estimator: Any, seed: int, X: Matrix, y: NDArray[Any], keywords: Mapping[str, Any]
+) -> Fit:
+    # A part that is made during `fit`, or hidden from `get_params`, draws from these, and so does
+    # a randomized `predict`.
     random.seed(seed)
     np.random.seed(seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        estimator.fit(_readable(estimator, X), y)
+        estimator.fit(_readable(estimator, X), y, **keywords)
     # MLPClassifier turns Ctrl-C into a warning, and returns a half-trained network.
     if any("interrupted by user" in str(warning.message) for warning in caught):
         raise KeyboardInterrupt

@@ -4,8 +4,9 @@ import inspect
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,15 @@ from calibound.data.dataset import Dataset
 from calibound.files import fingerprint, sha256
 from calibound.models.base import Matrix
 from calibound.models.registry import traits_of
-from calibound.study.training.estimators import Fit, find_class, fit_splits, splits_at_once
+from calibound.study.training.draws import Category, Distribution
+from calibound.study.training.estimators import (
+    Fit,
+    find_object,
+    fit_splits,
+    fit_targets,
+    part_paths,
+    splits_at_once,
+)
 from calibound.study.training.splits import Split, draw_split, group_codes
 from calibound.study.training.tasks import Task
 
@@ -26,15 +35,21 @@ Reader = Callable[[NDArray[np.intp]], Matrix]
 
 
 class Record(TypedDict):
-    """The outcome of one fit. `n` and `positives` are indexed by group, then predicted label."""
+    """The outcome of one fit.
 
-    z1: int
-    z2: int
+    A split has `z1`, `z2`, `n` and `positives`, the last two indexed by group and then by predicted
+    label. A draw from a population has `share` and `categories` instead.
+    """
+
+    z1: NotRequired[int]
+    z2: NotRequired[int]
+    share: NotRequired[float | None]
     repeat: int
     target: str
     train_size: int
-    n: list[list[int]]
-    positives: list[list[int]]
+    n: NotRequired[list[list[int]]]
+    positives: NotRequired[list[list[int]]]
+    categories: NotRequired[list[Category]]
     iterations: int | None
     converged: bool
     one_class: bool
@@ -43,11 +58,13 @@ class Record(TypedDict):
     arithmetic: NotRequired[str | None]
 
 
-def training_code(estimator: str) -> str:
-    """Fingerprint the code that decides the fits of the estimator at an import path."""
+def training_code(estimator: str, parameters: dict[str, Any] | None = None) -> str:
+    """Fingerprint the code that decides the fits of an estimator, and of its nested parts."""
+    if parts := list(part_paths(parameters or {})):
+        return fingerprint([training_code(path) for path in (estimator, *parts)])
     if traits := traits_of(estimator):
         return code_digest(__name__, traits.module)
-    kind = find_class(estimator)
+    kind = find_object(estimator, "estimator")
     source = Path(inspect.getfile(kind))
     if {"site-packages", "dist-packages"} & {*source.parts}:  # whose imports nobody edits
         return fingerprint([code_digest(__name__), sha256(source)])
@@ -57,6 +74,11 @@ def training_code(estimator: str) -> str:
 
 def task_splits(task: Task, dataset: Dataset, numbers: range) -> Iterator[Split]:
     """Draw the task's splits with these numbers."""
+    if task.population:
+        distribution = Distribution(task, dataset)
+        for cell, repeat in map(task.split, numbers):
+            yield distribution.draw(cell[0], task.population.share(cell), repeat)
+        return
     codes = group_codes(dataset.attributes[task.attribute], task.groups)
     for cell, repeat in map(task.split, numbers):
         yield draw_split(
@@ -93,51 +115,79 @@ def feature_reader(dataset: Dataset, split: Split, *, standardize: bool) -> Read
     return read
 
 
+def group_keyword(
+    task: Task, dataset: Dataset, stage: str, rows: NDArray[np.intp]
+) -> dict[str, Any]:
+    """Give these rows' groups under the keyword by which the model asks for them, if it does."""
+    keyword = task.pass_group.get(stage)
+    return {keyword: dataset.attributes[task.attribute][rows]} if keyword else {}
+
+
+def fit_rows(
+    task: Task, dataset: Dataset, seed: int, read: Reader, rows: NDArray[np.intp]
+) -> list[Fit]:
+    """Fit the task's model on these rows, once for each target."""
+    labels = [dataset.targets[target][rows] for target in task.targets]
+    groups = group_keyword(task, dataset, "fit", rows)
+    return fit_targets(task.estimator, task.parameters, seed, read(rows), labels, groups)
+
+
 def _fitted(
     task: Task, dataset: Dataset, numbers: range
 ) -> Iterator[tuple[int, Split, Reader, list[Fit], float]]:
     """Yield each split's number, rows, reader and fits, and its share of the seconds spent."""
-    size = splits_at_once(task.estimator, task.parameters)
+    size = 1 if task.pass_group else splits_at_once(task.estimator, task.parameters)
+    drawn = task_splits(task, dataset, numbers)
     for group in (numbers[start : start + size] for start in range(0, len(numbers), size)):
-        splits = list(task_splits(task, dataset, group))
+        splits = list(islice(drawn, len(group)))
         started = time.process_time()
         readers = [feature_reader(dataset, split, standardize=task.standardize) for split in splits]
-        problems = [
-            (
-                split.model_seed,
-                partial(read, split.train),
-                [dataset.targets[target][split.train] for target in task.targets],
-            )
-            for split, read in zip(splits, readers, strict=True)
-        ]
-        fits = fit_splits(task.estimator, task.parameters, problems)
+        if task.pass_group:
+            fits = [fit_rows(task, dataset, splits[0].model_seed, readers[0], splits[0].train)]
+        else:
+            problems = [
+                (
+                    split.model_seed,
+                    partial(read, split.train),
+                    [dataset.targets[target][split.train] for target in task.targets],
+                )
+                for split, read in zip(splits, readers, strict=True)
+            ]
+            fits = fit_splits(task.estimator, task.parameters, problems)
         seconds = [(time.process_time() - started) / len(group)] * len(group)
         yield from zip(group, splits, readers, fits, seconds, strict=True)
 
 
+def _outputs(
+    task: Task, dataset: Dataset, read: Reader, fits: list[Fit], rows: NDArray[np.intp]
+) -> list[NDArray[Any]]:
+    """Give each fit's labels for these rows, or its probabilities where the task bins them."""
+    output = Fit.probabilities if task.population and task.population.bins else Fit.predict
+    block_rows = max(1, BLOCK_CELLS // dataset.features.shape[1])
+    blocks = []
+    for start in range(0, len(rows), block_rows):
+        some = rows[start : start + block_rows]
+        block, groups = read(some), group_keyword(task, dataset, "predict", some)
+        blocks.append([output(fit, block, **groups) for fit in fits])
+    return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+
+
 def train(task: Task, dataset: Dataset, numbers: range) -> Iterator[Record]:
     """Yield a record for each target on each of the numbered splits."""
-    codes = group_codes(dataset.attributes[task.attribute], task.groups)
-    labels = [dataset.targets[target] for target in task.targets]
-    block_rows = max(1, BLOCK_CELLS // dataset.features.shape[1])
+    if task.population:
+        distribution = Distribution(task, dataset)
+    else:
+        codes = group_codes(dataset.attributes[task.attribute], task.groups)
     for number, split, read, fits, fitting in _fitted(task, dataset, numbers):
-        (z1, z2), repeat = task.split(number)
+        cell, repeat = task.split(number)
         started = time.process_time() - fitting
-        predicted = np.empty((len(fits), len(split.test)), np.int8)
-        for start in range(0, len(split.test), block_rows):
-            block = read(split.test[start : start + block_rows])
-            predicted[:, start : start + block_rows] = [fit.predict(block) for fit in fits]
+        outputs = _outputs(task, dataset, read, fits, split.test)
         seconds = (time.process_time() - started) / len(fits)
-        for target, y, fit, prediction in zip(task.targets, labels, fits, predicted, strict=True):
-            counts = count_categories(codes[split.test], prediction, y[split.test], groups=2)
-            yield Record(
-                z1=z1,
-                z2=z2,
+        for target, fit, output in zip(task.targets, fits, outputs, strict=True):
+            record = Record(
                 repeat=repeat,
                 target=target,
                 train_size=len(split.train),
-                n=counts.n.tolist(),
-                positives=counts.positives.tolist(),
                 iterations=fit.iterations,
                 converged=fit.converged,
                 one_class=fit.only_class is not None,
@@ -145,3 +195,12 @@ def train(task: Task, dataset: Dataset, numbers: range) -> Iterator[Record]:
                 device=fit.device,
                 arithmetic=fit.arithmetic,
             )
+            y = dataset.targets[target]
+            if task.population:
+                record["share"] = share = task.population.share(cell)
+                record["categories"] = distribution.measure(split.train, share, output, y)
+            else:
+                counts = count_categories(codes[split.test], output, y[split.test], groups=2)
+                record["z1"], record["z2"] = cell
+                record["n"], record["positives"] = counts.n.tolist(), counts.positives.tolist()
+            yield record

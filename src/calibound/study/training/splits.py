@@ -26,6 +26,13 @@ def group_codes(attribute: NDArray[np.str_], groups: Sequence[str]) -> NDArray[n
     return np.select([attribute == group for group in groups], range(len(groups)), OTHER)
 
 
+def seeded(*identity: object) -> np.random.RandomState:
+    """Return the random stream that belongs to these JSON values."""
+    digits = fingerprint(identity)
+    # NumPy promises that RandomState, unlike Generator, gives the same stream in every version.
+    return np.random.RandomState([int(digits[:8], 16), int(digits[8:], 16)])
+
+
 def draw_split(
     codes: NDArray[np.intp],
     *,
@@ -36,9 +43,7 @@ def draw_split(
     repeat: int,
 ) -> Split:
     """Train on `cell[i]` random rows of each group and on all rows in neither; test on the rest."""
-    identity = fingerprint([seed, dataset, list(groups), *cell, repeat])
-    # NumPy promises that RandomState, unlike Generator, gives the same stream in every version.
-    random = np.random.RandomState([int(identity[:8], 16), int(identity[8:], 16)])
+    random = seeded(seed, dataset, list(groups), *cell, repeat)
     trains = codes == OTHER
     for code, size in enumerate(cell):
         members = np.flatnonzero(codes == code)

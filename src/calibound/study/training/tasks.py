@@ -1,13 +1,27 @@
 """The unit of training: one model on the splits of one experiment."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from calibound.errors import InputError
 from calibound.files import fingerprint
+
+
+@dataclass(frozen=True, kw_only=True)
+class Population:
+    """What the population design adds to a task. Its cells are (size, position in `shares`)."""
+
+    evaluate: tuple[str, ...]
+    intersect: bool = False
+    shares: tuple[float, ...] = ()
+    bins: int | None = None
+
+    def share(self, cell: tuple[int, int]) -> float | None:
+        """Return the second group's share in a cell, or None where the table is drawn as it is."""
+        return self.shares[cell[1]] if self.shares else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +38,7 @@ class Task:
     dataset: str
     dataset_identity: str
     attribute: str
-    groups: tuple[str, str]
+    groups: tuple[str, ...]
     cells: tuple[tuple[int, int], ...]
     targets: tuple[str, ...]
     standardize: bool
@@ -32,6 +46,8 @@ class Task:
     estimator: str
     parameters: dict[str, Any]
     code: str
+    population: Population | None = None
+    pass_group: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def key(self) -> str:
@@ -39,7 +55,12 @@ class Task:
         return self.on("auto")._name()
 
     def _name(self) -> str:
-        return f"{self.experiment}.{self.model}.{fingerprint(asdict(self))}"
+        return f"{self.experiment}.{self.model}.{fingerprint(self._content())}"
+
+    def _content(self) -> dict[str, Any]:
+        """Leave out the unused fields that release 0.1.0 lacked, so that its names still hold."""
+        later = "population", "pass_group"
+        return {key: value for key, value in asdict(self).items() if value or key not in later}
 
     def on(self, device: str) -> Self:
         """Return the same task on another device, if its estimator is given one."""
@@ -53,13 +74,16 @@ class Task:
 
     def to_json(self) -> str:
         """Write what `read` reads."""
-        return json.dumps(asdict(self))
+        return json.dumps(self._content())
 
     @classmethod
     def read(cls, path: Path) -> Self:
         """Read a task, refusing a file that no longer matches its name."""
         try:
-            task = cls(**json.loads(path.read_bytes()))
+            content = json.loads(path.read_bytes())
+            if "population" in content:
+                content["population"] = Population(**content["population"])
+            task = cls(**content)
         except (TypeError, ValueError):
             task = None
         if task is None or path.stem not in (task.key, task._name()):
