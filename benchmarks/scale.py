@@ -18,7 +18,9 @@ from calibound.study.training.fitting import Record
 from calibound.study.training.shards import Shard
 
 REPRODUCE = [sys.executable, "-m", "calibound", "reproduce", "--cores", "2"]
+SPLITS = ",".join(load_config().selected())
 MANY_JOBS = ["--config", "grid=full", "splits_per_job=1", "sources=[local,mirror]"]
+MANY_JOBS += [f"experiments={SPLITS}"]
 
 
 def dry_run(folder: Path) -> None:
@@ -57,7 +59,7 @@ def scheduling(folder: Path, repeats: int, jobs: int = 60) -> None:
 
 def aggregation(folder: Path, repeats: int) -> None:
     """Aggregate made-up shards of the paper's experiments."""
-    study = design_study(load_config({"repeats": repeats}))
+    study = design_study(load_config({"repeats": repeats, "experiments": SPLITS}))
     outcome = {"n": [[9, 8], [7, 6]], "positives": [[1, 5], [2, 4]], "iterations": 1}
     outcome |= {"converged": True, "one_class": False, "seconds": 0.1, "target": "t"}
     for task in study.tasks:

@@ -119,7 +119,7 @@ def compare_fits(config: Config, peers: Contenders, splits: int, folder: Path) -
     """Print a row per model and contender, and return plain scikit-learn's total."""
     seconds: dict[tuple[str, str], float] = defaultdict(float)
     accuracy = defaultdict(list)
-    for task in design_study(config).tasks:
+    for task in (task for task in design_study(config).tasks if not task.population):
         dataset = load(config, task.dataset, folder)
         X, (y,) = dataset.features, dataset.targets.values()
         build_estimator(task.estimator, {}).fit(X[:200], y[:200]).predict(X)  # compile
@@ -156,6 +156,7 @@ def compare_workflow(plain: float, folder: Path, cores: str) -> float:
     """Run the workflow up to errors.csv from nothing, compiling included; return its wall time."""
     command = [sys.executable, "-m", "calibound", "reproduce", "results/tables/errors.csv"]
     command += ["--cores", cores, "--directory", str(folder), "--config", "sources=[local,mirror]"]
+    command += [f"experiments={','.join(load_config().selected())}"]
     environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     subprocess.run(command, check=True, capture_output=True, env=environment)

@@ -63,3 +63,11 @@ measured errors come close to the true ones, and plot how they scatter over many
       ] else [No bound over a whole class applies to these models] (@bounds).
   ]
 }
+#if data.populations.len() > 0 {
+  let run = data.populations.first()
+  let rows = data.tables.at(run.prefix + "_verdicts").rows
+  [
+    - With #listed(run.datasets) as the population, we measure the gap between empirical and true error
+      itself (@population): #listed(rows.map(row => [claim~#row.at(0) is #verdict(row.at(2))])).
+  ]
+}

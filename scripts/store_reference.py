@@ -12,7 +12,8 @@ COMPRESS_ABOVE = 100_000  # bytes
 
 def store(results: Path, target: Path) -> None:
     """Copy the provenance, the tables and the PNG figures."""
-    print(f"Storing {len(open_run(results).fits):,} fits in {target}")
+    run = open_run(results)
+    print(f"Storing {len(run.errors) + len(run.population):,} rows of results in {target}")
     for name in "tables", "figures":
         shutil.rmtree(target / name, ignore_errors=True)
     target.mkdir(exist_ok=True)

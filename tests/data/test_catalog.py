@@ -20,7 +20,8 @@ def test_the_real_files_have_the_recorded_counts(raw_data, tmp_path, name, shape
     save_dataset(table.load(raw_data / file.name for file in table.files), tmp_path)
     dataset = open_dataset(tmp_path)
     assert dataset.features.shape == shape
-    assert table.rows == shape[0]
+    assert (table.rows, len(set(dataset.feature_names))) == shape
+    assert dataset.feature_names[0] == "age"
     assert {key: Counter(column) for key, column in dataset.attributes.items()} == table.counts
     assert {key: y.sum() for key, y in dataset.targets.items()} == dict.fromkeys(
         table.targets, positives

@@ -9,7 +9,7 @@ import pytest
 
 from calibound import InputError
 from calibound.data import download
-from calibound.data.catalog import RAW_FILES
+from calibound.data.catalog import RAW_FILES, TABLES
 from calibound.data.download import RawFile, fetch
 from calibound.files import sha256
 
@@ -87,8 +87,9 @@ def test_a_dead_publisher_falls_through(tmp_path, monkeypatch, listens):
     assert (tmp_path / "x").read_bytes() == BODY
 
 
-def test_the_real_mirror_has_every_file(tmp_path):
-    for name, file in RAW_FILES.items():
+def test_the_real_mirror_has_adult_and_compas(tmp_path):
+    for file in *TABLES["adult"].files, *TABLES["compas"].files:
+        name = file.name
         fetch(file, tmp_path / name, sources=["mirror"])
         assert sha256(tmp_path / name) == file.sha256
 

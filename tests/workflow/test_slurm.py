@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from workflow_harness import ROOT, SMALL, wait_for
 
+from calibound.study.results import open_run
+
 CLUSTER = [ROOT / "scripts/local-slurm.sh", "run"]
 PROFILE = [
     *("--profile", ROOT / "workflow/profiles/slurm"),
@@ -47,15 +49,22 @@ def on_the_cluster(workflow):
 def test_both_nodes_give_the_local_result_though_the_settings_change_meanwhile(
     workflow, undisturbed
 ):
-    workflow.configure(splits_per_job=3)
+    draws = {"design": "population", "dataset": "compas", "evaluate": ["sex"], "sizes": [50]}
+    workflow.configure(
+        splits_per_job=3,
+        experiments=["compas_sex", "draws"],
+        definitions=SMALL["definitions"]
+        | {"experiments": SMALL["definitions"]["experiments"] | {"draws": draws}},
+    )
     workflow.environment["OPENBLAS_NUM_THREADS"] = "2"
     slurm("scontrol", "update", "PartitionName=main", "State=DOWN")
     process = workflow.start(*PROFILE)
-    wait_for(lambda: len(slurm("squeue", "-h", "-o", "%i")) == 3)
+    wait_for(lambda: len(slurm("squeue", "-h", "-o", "%i")) == 4)
     workflow.configure(seed=1, repeats=1, models=["no_such_model"])
     slurm("scontrol", "update", "PartitionName=main", "State=UP")
     workflow.finish(process)
     assert workflow.errors == undisturbed
+    assert open_run(workflow.folder / "results").population["n"].sum() == 2 * 50
     assert set(accounts(workflow.started, "NodeList")) == {"n1", "n2"}
     assert {path.read_text() for path in workflow.folder.glob("started-*")} == {"1"}  # threads
     assert not with_a_gpu(workflow.started)

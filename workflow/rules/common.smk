@@ -27,7 +27,7 @@ from calibound.study.design import design_study
 from calibound.study.jobs import submission
 from calibound.study.jobs.arguments import gather
 from calibound.study.jobs.messages import closing, notices, opening
-from calibound.study.jobs.resources import job_needs, job_priority
+from calibound.study.jobs.resources import job_needs, job_priority, refit_needs
 from calibound.study.loading import load_config, read_settings
 
 # A path under WORK holds a fingerprint of all that decides its content, code included.
@@ -102,7 +102,9 @@ FIGURES = {CONFIG.figure_of(name): name for name in CONFIG.selected()}
 STUDY_FILE = ancient(f"{WORK}/study/{STUDY.key}.json")  # its name changes with the results
 ERRORS = "results/tables/errors.csv"
 FITS = "results/tables/fits.csv"
-POPULATION = [f"results/tables/population{end}.csv" for end in ("", "_fits") if CONFIG.populations()]
+POPULATION = [
+    f"results/tables/population{end}.csv" for end in ("", "_fits") if CONFIG.populations()
+]
 PROVENANCE = "results/provenance.json"
 DATASETS = [path for name in STUDY.datasets for path in dataset_files(STUDY.folder_of(name))]
 PURGED = {path for path in DATASETS if not on_disk(path).exists()}
@@ -144,8 +146,15 @@ def raw_files(wildcards):
 
 
 def own_table(wildcards):
-    """Give a user's table, after the study that says how to read it."""
+    """Give a user's table, after the study that says how to read it.
+
+    A prepared table is left alone. The study's name changes with any setting, and Snakemake would
+    then prepare the table again and overlook the changes to every job that follows.
+    """
     table = CONFIG.definitions.datasets.get(wildcards.name)
+    files = dataset_files(f"{wildcards.name}-{wildcards.identity}")
+    if table and not PURGED.intersection(files):
+        return finished(files[0])
     return [STUDY_FILE, ancient(table.path)] if table else []
 
 

@@ -9,8 +9,10 @@ report: "../report/workflow.rst"
 
 CONVERGENCE = "results/figures/convergence"
 SHOWN = [path for path in TARGETS if path.startswith(("results/figures/", "results/tables/"))]
-TARGETS += [f"{CONVERGENCE}.pdf", f"{CONVERGENCE}.png"]
-TARGETS += ["results/tables/claims.csv", "results/report.pdf"]
+if CONFIG.selected():
+    SHOWN += [f"{CONVERGENCE}.pdf"]
+    TARGETS += [f"{CONVERGENCE}.pdf", f"{CONVERGENCE}.png", "results/tables/claims.csv"]
+TARGETS += ["results/report.pdf"]
 
 
 rule claims:
@@ -92,7 +94,6 @@ rule typeset:
     """Write the report with Typst, and its tables as LaTeX."""
     input:
         shown=SHOWN,
-        convergence=f"{CONVERGENCE}.pdf",
         provenance=PROVENANCE,
         sources=sorted(bundled("paper").glob("*.typ")),
         code=code("study.report.export"),

@@ -3,8 +3,9 @@
 from calibound.study.design import THEORY
 from calibound.study.tightness.own_bounds import bound_files
 
-TARGETS += expand("results/tables/{name}.csv", name=THEORY)
-TARGETS += expand("results/figures/{name}.{kind}", name=THEORY, kind=["pdf", "png"])
+if CONFIG.selected():
+    TARGETS += expand("results/tables/{name}.csv", name=THEORY)
+    TARGETS += expand("results/figures/{name}.{kind}", name=THEORY, kind=["pdf", "png"])
 
 
 rule probe:

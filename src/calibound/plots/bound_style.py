@@ -64,12 +64,12 @@ def caveats(table: "pd.DataFrame") -> list[str]:
 
 
 def finish(figure: Figure, *notes: str, columns: int) -> None:
-    """Put one legend for all panels above them, and the notes below."""
+    """Put one legend for all panels above them, unless `columns` is 0, and the notes below."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    if entries:
+    if entries and columns:
         tight: dict[str, Any] = {
             "columnspacing": 1.2,
             "handlelength": 1.5,

@@ -9,6 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from calibound.data.catalog import TABLES
+from calibound.data.dataset import Dataset, open_dataset
 from calibound.data.description import Description
 from calibound.errors import InputError, suggest
 from calibound.files import fingerprint
@@ -57,6 +58,12 @@ class Study(BaseModel, frozen=True):
         size = self.config.splits_per_job or (min(size, DRAWS_PER_JOB) if task.population else size)
         ranges = plan_shards(folder, len(task.cells) * self.config.repeats, size)
         return {folder / shard_name(numbers): numbers for numbers in ranges}
+
+    def with_data(self, work: Path, tasks: list[Task]) -> list[tuple[Task, Dataset]]:
+        """Pair each task with its prepared dataset under `work`, which is opened once."""
+        names = {task.dataset for task in tasks}
+        opened = {name: open_dataset(work / "datasets" / self.folder_of(name)) for name in names}
+        return [(task, opened[task.dataset]) for task in tasks]
 
     @cached_property
     def public(self) -> "Study":

@@ -19,11 +19,13 @@ def main(
 ) -> None:
     """Make the figures, verdicts and report from a run's tables, without training."""
     from calibound.plots.convergence import draw_convergence
+    from calibound.plots.population import draw_population
     from calibound.plots.scatter import draw_experiment
     from calibound.plots.theory import PAINTERS
     from calibound.study.analysis.claims.tables import write_tables
     from calibound.study.analysis.claims.variants import assess
-    from calibound.study.analysis.reference import REFERENCE, stored_runs
+    from calibound.study.analysis.population.tables import write_population_tables
+    from calibound.study.analysis.reference import REFERENCE, stored_populations, stored_runs
     from calibound.study.report.content import Content
     from calibound.study.report.export import write_latex, write_pdf
     from calibound.study.results import open_run
@@ -33,22 +35,32 @@ def main(
         raise InputError(
             f"{output} holds another run, whose figures this would replace. Choose a new --output."
         )
-    content = Content(run, stored)
+    content = Content(
+        run, stored, stored_populations() if run.folder.resolve() == REFERENCE.resolve() else []
+    )
 
     def files(figure: str) -> list[Path]:
         print(f"Drawing {figure}", file=sys.stderr)
         return [output / "figures" / f"{figure}.{kind}" for kind in ("pdf", "png")]
 
-    write_tables(assess(run, stored), output / "tables")
     write_latex(content, output / "tables" / "latex")
     for name in run.config.selected():
         draw_experiment(run, name, *files(run.config.figure_of(name)))
-    draw_convergence(run, *files("convergence"))
+    if run.config.selected():
+        write_tables(assess(run, stored), output / "tables")
+        draw_convergence(run, *files("convergence"))
+    for place, each in enumerate(content.populations.values()):
+        write_population_tables(each, output / "tables" / (each.folder.name if place else ""))
+        for name in each.config.populations():
+            draw_population(each, name, *files(each.config.figure_of(name)))
     for name, table in content.theory.items():
         PAINTERS[name](table, *files(name))
     write_pdf(content, output / "figures", output / "report.pdf")
-    if content.assessments:
-        findings = content.assessments[0].findings
-        rows = [(f.claim.number, f.verdict, f.claim.statement) for f in findings]
+    findings = content.assessments[0].findings if content.assessments else ()
+    rows = [(str(f.claim.number), f.verdict, f.claim.statement) for f in findings]
+    if content.populations:
+        later = content.tables["population_verdicts"].rows
+        rows += [(claim, verdict, statement) for claim, statement, verdict, *_ in later]
+    if rows:
         emit(aligned(["Claim", "Verdict", "Statement"], rows, right={"Claim"}) + "\n")
     emit(f"The report is {output / 'report.pdf'}, beside figures/ and tables/.")

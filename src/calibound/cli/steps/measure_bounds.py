@@ -13,7 +13,6 @@ def main(
     random_labels: Annotated[Path, typer.Option(help="Where the random-label table goes.")],
 ) -> None:
     """Refit the models for their norms and on random labels, and evaluate their bounds."""
-    from calibound.data.dataset import open_dataset
     from calibound.study.csv_tables import write_table
     from calibound.study.design import Study
     from calibound.study.results import open_run
@@ -24,14 +23,13 @@ def main(
     run, folder = open_run(provenance.parent), specification.parent.parent
     study = Study.read(specification)
     share_compiled_code(folder)
-    datasets = {
-        name: open_dataset(folder / "datasets" / study.folder_of(name)) for name in study.datasets
-    }
     experiments = study.config.selected()
     plotted = [
-        (task, datasets[task.dataset])
+        task
         for task in study.tasks
-        if experiments[task.experiment].shows(sum(task.cells[0]) + study.others(task.experiment))
+        if not task.population
+        and experiments[task.experiment].shows(sum(task.cells[0]) + study.others(task.experiment))
     ]
+    work = study.with_data(folder, plotted)
     for measure, path in (bound_table, bounds), (random_label_table, random_labels):
-        write_table(path, measure(run, plotted))
+        write_table(path, measure(run, work))

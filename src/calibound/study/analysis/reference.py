@@ -19,6 +19,12 @@ def stored_runs() -> list[Run]:
     return [open_run(path.parent) for path in _provenances()]
 
 
+def stored_populations() -> list[Run]:
+    """Open the stored runs that have population experiments, with the default ones first."""
+    runs = [run for run in stored_runs() if run.has_population]
+    return sorted(runs, key=lambda run: run.folder.name != "population")
+
+
 def stored_digest() -> str:
     """Fingerprint the stored runs, so that what cites them is remade when they change."""
     return fingerprint([sha256(path) for path in _provenances()])
@@ -26,10 +32,10 @@ def stored_digest() -> str:
 
 def differing_keys(first: Experiment, second: Experiment) -> list[str]:
     """Name the keys that make two experiments draw or plot other splits."""
-    ordered = "dataset", "attribute", "groups", "window"
+    ordered = "dataset", "attribute", "groups", "window", "design", "intersect", "bins"
     return [key for key in ordered if getattr(first, key) != getattr(second, key)] + [
         key
-        for key in ("sizes", "targets")
+        for key in ("sizes", "targets", "evaluate", "shares")
         if set(getattr(first, key) or ()) != set(getattr(second, key) or ())
     ]
 

@@ -9,7 +9,9 @@ import numpy as np
 from calibound.calibration.quantiles import student_above
 from calibound.study.analysis.dispersion import Panel
 from calibound.study.analysis.jackknife import MIN_REPEATS, Estimate, Floats, divide, mean_present
+from calibound.study.analysis.population.gaps import by_category
 from calibound.study.analysis.reference import differing_keys, panels_of
+from calibound.study.config import Experiment
 from calibound.study.results import Run
 from calibound.text import counted, listed
 
@@ -57,14 +59,18 @@ class Agreement:
 
 def verify(run: Run, references: Sequence[Run]) -> dict[str, Agreement]:
     """Compare each of a run's experiments with the first reference that has its like."""
-    return {name: _verify(run, name, references) for name in run.config.selected()}
+    return {name: _verify(run, name, references) for name in _trained(run)}
+
+
+def _trained(run: Run) -> dict[str, Experiment]:
+    return run.config.running() if run.has_population else run.config.selected()
 
 
 def _verify(run: Run, name: str, references: Sequence[Run]) -> Agreement:
     ours = run.config.definitions.experiments[name]
     candidates = []
     for reference in references:
-        for stored, theirs in reference.config.selected().items():
+        for stored, theirs in _trained(reference).items():
             same = {
                 "standardize": ours.standardize == theirs.standardize,
                 "the table's rows": run.dataset(name).counts == reference.dataset(stored).counts,
@@ -72,6 +78,8 @@ def _verify(run: Run, name: str, references: Sequence[Run]) -> Agreement:
                 == _stand_in(reference, stored),
             }
             keys = differing_keys(ours, theirs) + [key for key in same if not same[key]]
+            if not keys and ours.design == "population":
+                return _compare_draws(run, name, reference, stored)
             if not keys:
                 return compare(panels_of(run, name), panels_of(reference, stored), ours.groups)
             candidates.append((len(keys), stored != name, stored, keys))
@@ -106,10 +114,38 @@ def compare(run: dict[str, Panel], reference: dict[str, Panel], groups: Sequence
         for check in _checks(model, run[model], reference[model], groups, alpha)
     )
     identical = float(np.mean([_identical(run[model], reference[model]) for model in models]))
+    return _agreement(checks, identical, run[models[0]].repeats)
+
+
+def _compare_draws(run: Run, name: str, reference: Run, stored: str) -> Agreement:
+    """Compare each category's true error and gap in a population experiment."""
+    frequencies = by_category(reference, stored, "true_frequency")
+    pairs = {
+        (*category, quantity.replace("_", " ")): (values, theirs[category])
+        for quantity in ("true_error", "gap")
+        for theirs in [by_category(reference, stored, quantity)]
+        for category, values in by_category(run, name, quantity).items()
+        if category in theirs
+    }
+    if not pairs:
+        return Agreement(SKIPPED, "The reference has none of its models.")
+    if (repeats := reference.config.repeats) < MIN_REPEATS:
+        return Agreement(TOO_FEW, f"The reference has only {counted(repeats, 'repeat')}.")
+    alpha, shared = FALSE_ALARM / len(pairs), min(run.config.repeats, repeats)
+    checks = tuple(
+        Check(*key, *found, _needed(theirs, alpha) if frequencies[key[:4]].mean() >= LARGE else 0)
+        for key, (ours, theirs) in pairs.items()
+        if (found := _shift(ours, theirs, alpha))
+    )
+    same = [np.isclose(a[:, :shared], b[:, :shared], 0, 1e-12, True) for a, b in pairs.values()]
+    return _agreement(checks, float(np.mean(same)), run.config.repeats)
+
+
+def _agreement(checks: tuple[Check, ...], identical: float, repeats: int) -> Agreement:
     needed = max([MIN_REPEATS, *(check.repeats_needed for check in checks)])
     if failed := sum(check.excess > 1 for check in checks):
         status, reason = FAIL, f"{failed} of {len(checks)} checks found a difference."
-    elif run[models[0]].repeats < needed:
+    elif repeats < needed:
         status, reason = TOO_FEW, f"No difference found, but it takes {needed} repeats to tell."
     else:
         status, reason = PASS, f"No difference in {len(checks)} checks."

@@ -63,6 +63,15 @@ def job_needs(
     }
 
 
+def refit_needs(study: Study) -> dict[str, int]:
+    """Estimate the same for one more fit of each population task, at its largest size."""
+    needs = [job_needs(study, t, 1, len(t.cells) - 1) for t in study.tasks if t.population]
+    return {
+        "mem_mb": MEMORY_MB["table"] + max(need["mem_mb"] for need in needs),
+        "runtime": sum(need["runtime"] for need in needs),
+    }
+
+
 def job_priority(task: Task) -> int:
     """Leave the quick jobs for last, so that no core waits long for another at the end."""
     return -1 if (traits := traits_of(task.estimator)) and traits.quick else 0

@@ -20,6 +20,7 @@ from calibound.study.analysis.reference import experiment_title, same_splits
 from calibound.study.design import THEORY
 from calibound.study.report import findings, measurements
 from calibound.study.report.layout import ReportTable, number
+from calibound.study.report.population import population_facts, population_report_tables
 from calibound.study.results import Run
 from calibound.text import counted, printable
 
@@ -30,6 +31,13 @@ class Content:
 
     run: Run
     stored: Sequence[Run] = field(default_factory=list)
+    appended: Sequence[Run] = field(default_factory=list)  # stored population runs to show whole
+
+    @cached_property
+    def populations(self) -> dict[str, Run]:
+        """The runs whose population experiments are shown, by the start of their tables' names."""
+        runs = [run for run in (self.run, *self.appended) if run.has_population]
+        return {f"population{place + 1 if place else ''}": run for place, run in enumerate(runs)}
 
     @cached_property
     def assessments(self) -> list[Assessment]:
@@ -46,7 +54,7 @@ class Content:
     @cached_property
     def theory(self) -> dict[str, pd.DataFrame]:
         """The tables about the bounds that the run has."""
-        found = {name: self.run.table(name) for name in THEORY}
+        found = {name: self.run.table(name) for name in THEORY if self.run.config.selected()}
         return {name: table for name, table in found.items() if table is not None and len(table)}
 
     @cached_property
@@ -61,6 +69,12 @@ class Content:
     @cached_property
     def tables(self) -> dict[str, ReportTable]:
         """Every table, by the name of its label and of its LaTeX file."""
+        tables = self._split_tables() if self.run.config.selected() else {}
+        for prefix, run in self.populations.items():
+            tables |= population_report_tables(run, prefix)
+        return {name: table for name, table in tables.items() if table.rows}
+
+    def _split_tables(self) -> dict[str, ReportTable]:
         caption = "The classifiers on their test sets: means over the plotted fits."
         tables = {
             "experiments": measurements.experiments(self.run),
@@ -74,7 +88,7 @@ class Content:
             tables["bounds"] = measurements.bounds(self.theory["bounds"])
         if "ground_truth" in self.theory:
             tables["ground_truth"] = measurements.ground_truth(self.theory["ground_truth"])
-        return {name: table for name, table in tables.items() if table.rows}
+        return tables
 
     def _claim_tables(self) -> dict[str, ReportTable]:
         first = self.assessments[0]
@@ -118,7 +132,11 @@ class Content:
 
     def pictures(self, figures: Path) -> dict[str, Path]:
         """Locate the figures by name. Dense scatter plots stay light as PNG."""
-        found = {name: figures / f"{name}.pdf" for name in ("convergence", *self.theory)}
+        names = ("convergence", *self.theory) if self.run.config.selected() else ()
+        found = {name: figures / f"{name}.pdf" for name in names}
+        for prefix, run in self.populations.items():
+            for name in run.config.populations():
+                found[f"{prefix}-{name}"] = figures / f"{run.config.figure_of(name)}.pdf"
         for index, name in enumerate(measurements.in_order(self.run)):
             found[f"experiment-{index}"] = figures / f"{self.run.config.figure_of(name)}.png"
         if self.subset:
@@ -130,7 +148,8 @@ class Content:
     def facts(self) -> dict[str, Any]:
         """Return what the Typst sources read, as JSON values."""
         run = self.run
-        ranked = self.summaries.dropna(subset="excess").sort_values("excess").to_dict("records")
+        summaries = self.summaries if run.config.selected() else pd.DataFrame(columns=["excess"])
+        ranked = summaries.dropna(subset="excess").sort_values("excess").to_dict("records")
         return {
             "run": _run_facts(run),
             "constants": {
@@ -148,6 +167,10 @@ class Content:
                 for row in ranked[:1] + ranked[-1:]
             ],
             "claims": findings.facts(self.assessments) if self.assessments else None,
+            "populations": [
+                population_facts(each, prefix, stored=each is not run)
+                for prefix, each in self.populations.items()
+            ],
             "subset": self.subset and _experiment_facts(*self.subset),
             "vacuous": _vacuous(self.theory["bounds"]) if "bounds" in self.theory else None,
             "tables": {name: asdict(table) for name, table in self.tables.items()},
@@ -157,15 +180,19 @@ class Content:
 def _run_facts(run: Run) -> dict[str, Any]:
     provenance, config = run.provenance, run.config
     models = {model for name in config.selected() for model in config.models_of(name)}
+    fits = len(run.fits) + provenance.get("population", {}).get("fits", 0)
+    seconds = (
+        provenance["training_cpu_seconds"] if run.has_population else run.fits["seconds"].sum()
+    )
     return {
         "repeats": config.repeats,
-        "size": f"{counted(len(run.fits), 'fit')}, {counted(config.repeats, 'repeat')}",
+        "size": f"{counted(fits, 'fit')}, {counted(config.repeats, 'repeat')}",
         "seed": str(config.seed),
         "finished": provenance["finished"][:10],
         "commit": re.sub(r"(?<=^\w{12})\w+", "", provenance["commit"] or ""),
         "processor": provenance["hardware"]["processor"],
         "versions": [f"{name} {version}" for name, version in provenance["versions"].items()],
-        "cpu_seconds": number(run.fits["seconds"].sum(), 1),
+        "cpu_seconds": number(seconds, 1),
         "datasets": list(run.datasets),
         "models": [
             {

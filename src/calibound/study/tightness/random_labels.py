@@ -47,7 +47,7 @@ def random_label_table(run: Run, work: Iterable[tuple[Task, Dataset]]) -> pd.Dat
     """Measure each task's model once on each table. All models get the same rows and labelings.
 
     Embeddings are left out: they have more columns than `SIZES` has rows, so even a linear model
-    can fit every labeling.
+    can fit every labeling. So are models that ask for the group, which is no part of a row.
     """
     rows, done = [], set()
     draws = math.ceil(run.config.repeats / 4)
@@ -55,7 +55,7 @@ def random_label_table(run: Run, work: Iterable[tuple[Task, Dataset]]) -> pd.Dat
         described = run.datasets[task.dataset]
         # The two row filters of COMPAS count as one table.
         identity = described.title, *described.checksums.values(), task.standardize, task.model
-        if described.kind != "table" or identity in done:
+        if described.kind != "table" or task.pass_group or identity in done:
             continue
         done.add(identity)
         key = {

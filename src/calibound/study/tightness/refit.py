@@ -1,7 +1,7 @@
 """Base bounds for a task's model. Training keeps no weights, so one split is fitted again."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from calibound.models.registry import traits_of
 from calibound.progress import say
 from calibound.study.training.estimators import fit_targets
 from calibound.study.training.fitting import feature_reader, task_splits
-from calibound.study.training.splits import group_codes
+from calibound.study.training.splits import Split, group_codes
 from calibound.study.training.tasks import Task
 
 _SCORED_ROWS = 4000  # of each group
@@ -38,6 +38,17 @@ def refit(task: Task, dataset: Dataset) -> Iterator[Refit]:
     """
     number = task.cells.index(sorted(task.cells, key=sum)[len(task.cells) // 2])
     [split] = task_splits(task, dataset, range(number, number + 1))
+    codes = group_codes(dataset.attributes[task.attribute], task.groups)[split.test]
+    members = {group: split.test[codes == code] for code, group in enumerate(task.groups)}
+    return refit_groups(task, dataset, split, members)
+
+
+def refit_groups(
+    task: Task, dataset: Dataset, split: Split, members: Mapping[str, NDArray[np.intp]]
+) -> Iterator[Refit]:
+    """Fit one split, and read its norms on some of the given rows of each group."""
+    if task.pass_group:  # the known classes are functions of the features alone
+        return
     random = np.random.default_rng(split.model_seed)
 
     def some(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
@@ -50,9 +61,8 @@ def refit(task: Task, dataset: Dataset) -> Iterator[Refit]:
     parameters = task.parameters | ({"device": "cpu"} if "device" in task.parameters else {})
     fits = fit_targets(task.estimator, parameters, split.model_seed, features, labels)
     frobenius = math.sqrt(squared_lengths(features).sum() + len(train))  # with the biases' input
-    codes = group_codes(dataset.attributes[task.attribute], task.groups)[split.test]
-    for code, group in enumerate(task.groups):
-        scored = read(some(split.test[codes == code], _SCORED_ROWS))
+    for group, rows in members.items():
+        scored = read(some(rows, _SCORED_ROWS))
         for target, fit in zip(task.targets, fits, strict=True):
             try:
                 if fit.only_class is not None:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from calibound.study.analysis.jackknife import Estimate, Floats, Interval, means
-from calibound.study.config import Experiment
 from calibound.study.results import Run
 
 BAND = 0.05  # that one interval of a figure or summary misses
@@ -81,9 +81,23 @@ def gaps_of(run: Run, name: str) -> Iterator[Gaps]:
         yield Gaps(name, model, target, attribute, sizes, [*shares] or [None], values)
 
 
+def by_category(run: Run, name: str, quantity: str) -> dict[tuple[str, str, str, int], Floats]:
+    """Give a column's values by cell and repeat, for each model, target, group and level.
+
+    A level is a predicted label or the number of a bin. Cells run through sizes and then shares.
+    """
+    experiment = run.config.definitions.experiments[name]
+    rows = run.population[run.population["experiment"] == name]
+    level = (rows["bin_from"] * experiment.bins).round() if experiment.bins else rows["predicted"]
+    rows = rows.assign(group=rows["attribute"] + " " + rows["group"], level=level.astype(int))
+    rows = rows.sort_values(["size", "share", "repeat"], kind="stable")
+    groups: Any = rows.groupby(["model", "target", "group", "level"], sort=False)[quantity]
+    return {key: values.to_numpy(float).reshape(-1, run.config.repeats) for key, values in groups}
+
+
 def drawn_share(run: Run, name: str) -> float:
     """Give the largest draw as a share of the table, or with shares of a group that it mixes."""
-    experiment: Experiment = run.config.definitions.experiments[name]
+    experiment = run.config.definitions.experiments[name]
     dataset, size = run.dataset(name), max(experiment.sizes)
     if not experiment.shares:
         return size / dataset.rows
