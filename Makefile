@@ -1,4 +1,4 @@
-# make quick        the four tabular figures with 2 repeats
+# make quick        the tabular figures and population experiments, with 2 repeats
 # make reproduce    the paper's 25 repeats
 # make test         the test suite
 #

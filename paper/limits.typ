@@ -5,7 +5,8 @@
 - Splits are independent given the dataset, not as samples of a population. Intervals describe other
   splits of the same rows, and say nothing of other people.
 - Dispersion mixes the variation of training with that of testing, on test sets that overlap. It is
-  not the gap between measured and true error that the bounds are about.
+  not the gap between measured and true error that the bounds are about#if data.populations.len() > 0 [,
+  which @population measures].
 - The error of a classifier that predicts labels is its error rate in the category. Whether a
   difference between groups is unfair is not a question that these experiments answer.
 #if data.run.repeats < data.constants.min_repeats [

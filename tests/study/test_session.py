@@ -1,6 +1,9 @@
+import re
+
 import nbformat
 import numpy as np
 import pytest
+import yaml
 from nbclient import NotebookClient
 from small_population import people, settings
 
@@ -57,3 +60,16 @@ def test_the_notebook_runs(tmp_path):
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert all(cell.outputs for cell in code)
+
+
+@pytest.mark.parametrize("page", ["extending", "population"])
+def test_the_manuals_definitions_train(page):
+    text = bundled(f"docs/{page}.md").read_text()
+    blocks = [b for b in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL) if "sklearn." in b]
+    assert blocks
+    for block in blocks:
+        session = Session({"experiments": ["compas_size"]}, yaml.safe_load(block))
+        for name, experiment in session.config.populations().items():
+            share = experiment.shares[0] if experiment.shares else None
+            rows = session.errors(name, session.config.models[-1], 300, share=share)
+            assert rows.groupby("attribute").n.sum().eq(300).all()
