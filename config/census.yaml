@@ -1,6 +1,7 @@
 # The population experiment on Census-Income, which is 156 MB and is fetched only on request.
 experiments: [census_size, census_linear]
 repeats: 10
+splits_per_job: 20
 
 definitions:
   experiments:

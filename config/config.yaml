@@ -59,7 +59,7 @@ definitions:
       design: population
       dataset: adult
       evaluate: [sex]
-      sizes: [100, 300, 1000, 3000, 10000]
+      sizes: [100, 300, 900, 2700, 8100]
       standardize: true
     compas_size:
       design: population

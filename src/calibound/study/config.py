@@ -244,8 +244,8 @@ class Config(Section):
     )
     splits_per_job: Annotated[PositiveInt | None, _OPTIONAL] = Field(
         default=None,
-        description="Unset: 125 splits or 25 draws on tables, and 4 on embeddings. It changes no "
-        "result, except by rounding on a GPU, where a job trains its networks together.",
+        description="Unset: 125 on tables, 4 on embeddings. It changes no result, except by "
+        "rounding on a GPU, where a job trains its networks together.",
     )
     data: Annotated[str | None, _OPTIONAL] = Field(
         default_factory=lambda: os.environ.get("CALIBOUND_DATA") or None,

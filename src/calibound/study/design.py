@@ -22,7 +22,6 @@ from calibound.study.training.shards import plan_shards, shard_name
 from calibound.study.training.tasks import Population, Task
 
 SPLITS_PER_JOB = {"table": 125, "embedding": 4}
-DRAWS_PER_JOB = 25  # each predicts a whole table
 THEORY = ("bounds", "random_labels", "ground_truth")  # each names a table and its figure
 OTHER_FIGURES = ("convergence", *THEORY)
 
@@ -54,8 +53,7 @@ class Study(BaseModel, frozen=True):
     def shards(self, root: Path, task: Task) -> dict[Path, range]:
         """Give the paths and split numbers of a task's shards, finished or not."""
         folder = root / self.folder_of(task.dataset) / task.key
-        size = SPLITS_PER_JOB[self.datasets[task.dataset].kind]
-        size = self.config.splits_per_job or (min(size, DRAWS_PER_JOB) if task.population else size)
+        size = self.config.splits_per_job or SPLITS_PER_JOB[self.datasets[task.dataset].kind]
         ranges = plan_shards(folder, len(task.cells) * self.config.repeats, size)
         return {folder / shard_name(numbers): numbers for numbers in ranges}
 

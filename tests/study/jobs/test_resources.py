@@ -40,6 +40,7 @@ def test_the_device_renames_no_task_and_the_svm_stays_on_the_cpu(device):
 
 def test_a_task_that_release_0_1_0_named_after_its_device_still_opens(tmp_path):
     task = figure3(device="cpu").tasks[1]
-    path = tmp_path / f"celeba_sex.relu_net.{fingerprint(asdict(task))}.json"
-    path.write_text(json.dumps(asdict(task)))
+    released = {k: v for k, v in asdict(task).items() if k not in ("population", "pass_group")}
+    path = tmp_path / f"celeba_sex.relu_net.{fingerprint(released)}.json"
+    path.write_text(json.dumps(released))
     assert Task.read(path).key == path.stem != task.key

@@ -14,20 +14,20 @@ def test_a_power_law_gives_its_slope_and_crossings():
     readings = [gaps.rows_below(level, 0) for level in (0.5, 0.01)]
     assert [(word, rows.estimate) for word, rows in readings] == [
         ("at most", 100),
-        ("more than", 10_000),
+        ("more than", 8100),
     ]
 
 
 def test_a_gap_that_rises_again_has_not_fallen_below():
-    gaps = next(gaps_of(simulated(lambda m, n, s: 0.2 if n in (100, 1000) else 0.05), "adult_size"))
-    assert 1000 < gaps.rows_below(0.1, 0)[1].estimate < 3000
+    gaps = next(gaps_of(simulated(lambda m, n, s: 0.2 if n in (100, 900) else 0.05), "adult_size"))
+    assert 900 < gaps.rows_below(0.1, 0)[1].estimate < 2700
 
 
 def test_gaps_of_zero_are_tabled_and_drawn(tmp_path):
     run = simulated(lambda *fit: 0, repeats=5, experiments=["adult_size"])
     assert set(population_tables(run)["population_needs"]["reading"]) == {"at most"}
     draw_population(run, "adult_size", tmp_path / "zero.svg")
-    assert "20% of its rows" in (tmp_path / "zero.svg").read_text()
+    assert "17% of its rows" in (tmp_path / "zero.svg").read_text()
 
 
 def test_the_share_of_a_group_that_a_mixture_draws():
