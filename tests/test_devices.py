@@ -23,7 +23,7 @@ def devices(torch, monkeypatch):
 
 def test_an_old_driver_is_named_with_the_build_to_install(devices, driver, cli):
     driver(16000, version="535.104.05")
-    cause = r"driver is 535.104.05.* CUDA 13.0, which needs 580.*whl/cu126"
+    cause = r"driver is 535.104.05.* CUDA 13.0, which needs 580.*cu126"
     with pytest.warns(RuntimeWarning, match=f"Computing on the CPU.*{cause}"):
         assert devices.choose_device("auto").type == "cpu"
     with pytest.raises(InputError, match=cause):
@@ -49,7 +49,7 @@ def test_a_gpu_older_than_torchs_kernels_is_refused(torch, devices, monkeypatch)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (7, 5))
     assert devices.choose_device("auto").type == "cuda"
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (7, 0))
-    with pytest.raises(InputError, match=r"capability 7\.0.*needs 7\.5 or more.*whl/cu126"):
+    with pytest.raises(InputError, match=r"capability 7\.0.*needs 7\.5 or more.*cu126"):
         devices.choose_device("auto")
 
 

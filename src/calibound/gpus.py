@@ -13,9 +13,8 @@ from calibound.errors import InputError
 
 LEAST_DRIVER = {12: 525, 13: 580}  # by the major version of CUDA
 OLDER_BUILD = (
-    "Install torch's build for CUDA 12.6, which runs on driver 525 or later and on GPUs from "
-    "Maxwell to Hopper: pip install --force-reinstall torch torchvision --index-url "
-    "https://download.pytorch.org/whl/cu126"
+    "Install the builds of torch and torchvision for CUDA 12.6 (cu126), which run on driver 525 or "
+    "later and on GPUs from Maxwell to Hopper; pytorch.org/get-started/locally gives the command"
 )
 _GRANTS = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS")
 _FULL = ("out of memory", "alloc_failed")
@@ -68,7 +67,7 @@ def why_no_cuda(built_for: str | None) -> str:
         return ""
     found = f"{platform.node()} has the GPU {gpus[0].name}, but "
     if built_for is None:
-        return found + "this torch was built without CUDA. Install the pinned torch from PyPI."
+        return found + "this torch was built without CUDA. Install a build for CUDA."
     least = LEAST_DRIVER.get(int(built_for.partition(".")[0]), 0)
     if int(gpus[0].driver.partition(".")[0]) < least:
         return found + (

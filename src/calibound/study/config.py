@@ -176,7 +176,7 @@ class Config(Section):
         default="auto", description="Where torch computes, for CelebA."
     )
     gpu: bool = Field(
-        default=True, description="Whether CelebA's torch jobs ask a cluster for a GPU."
+        default=True, description="Whether CelebA's embedding and network ask a cluster for a GPU."
     )
     embedding: EmbeddingSettings = Field(
         default=EmbeddingSettings(), description="How CelebA's images become features."
