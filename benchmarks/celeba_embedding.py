@@ -72,11 +72,13 @@ def main():
             seconds[name] += time.process_time() - before
     print(f"{given.backbone}, {len(images)} images, native bfloat16: {has_bfloat16(cpu)}")
     for name in ways:
-        pair = (torch.cat(features[way]).double() for way in (name, "eager float32"))
+        found, plain = (torch.cat(features[way]).double() for way in (name, "eager float32"))
+        errors = (found - plain).norm(dim=1) / plain.norm(dim=1)
         print(
             f"{name:14}{len(images) / seconds[name]:6.1f} images/s"
             f"{seconds['eager float32'] / seconds[name]:6.2f}x"
-            f"  least cosine {torch.cosine_similarity(*pair).min():.6f}"
+            f"  least cosine {torch.cosine_similarity(found, plain).min():.6f}"
+            f"  error {errors.median():.1%} in the median, {errors.max():.1%} at worst"
         )
 
 
