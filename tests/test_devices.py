@@ -53,6 +53,16 @@ def test_a_gpu_older_than_torchs_kernels_is_refused(torch, devices, monkeypatch)
         devices.choose_device("auto")
 
 
+def test_an_old_card_beside_a_new_one_is_found(torch, devices, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75"])
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda i=0: [(9, 0), (6, 1)][i])
+    assert devices.choose_device("auto").type == "cuda"
+    with pytest.raises(InputError, match=r"capability 6\.1.*CUDA_VISIBLE_DEVICES"):
+        devices.check_every_gpu()
+
+
 def test_a_job_that_was_granted_a_gpu_does_not_fall_back(devices, monkeypatch):
     monkeypatch.setenv("SLURM_STEP_GPUS", "0")
     with pytest.raises(InputError, match="This job was given a GPU, but"):

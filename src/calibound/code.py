@@ -12,7 +12,8 @@ from calibound.files import fingerprint, sha256
 _SOURCE = Path(__file__).resolve().parents[1]
 # No result rests on these.
 _PLUMBING = {"calibound"} | {
-    f"calibound.{name}" for name in ("code", "errors", "files", "gpus", "progress", "text")
+    f"calibound.{name}"
+    for name in ("code", "errors", "files", "gpus", "models.registry", "progress", "text")
 }
 
 

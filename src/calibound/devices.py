@@ -47,16 +47,22 @@ def idle_gpu() -> str:
     return gpus.why_no_cuda(torch.version.cuda)
 
 
-def _check_capability() -> None:
+def check_every_gpu() -> None:
+    """Refuse a machine on which some of the GPUs that jobs would share are too old."""
+    for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0):
+        _check_capability(index)
+
+
+def _check_capability(*index: int) -> None:
     """Refuse a GPU that this torch has no code for, which would fail in its first kernel."""
     built = [int(a.split("_")[1].rstrip("af")) for a in torch.cuda.get_arch_list() if "sm_" in a]
     with suppress(RuntimeError):  # CUDA does not start, and will say so again at the first use
-        major, minor = torch.cuda.get_device_capability() if built else (0, 0)
+        major, minor = torch.cuda.get_device_capability(*index) if built else (0, 0)
         if built and 10 * major + minor < min(built):
             raise InputError(
-                f"The GPU of {platform.node()} has compute capability {major}.{minor}, and torch "
+                f"A GPU of {platform.node()} has compute capability {major}.{minor}, and torch "
                 f"{torch.__version__} needs {min(built) / 10} or more. {gpus.OLDER_BUILD}. "
-                "Or set `device` to cpu."
+                "Or hide it with CUDA_VISIBLE_DEVICES, or set `device` to cpu."
             )
 
 

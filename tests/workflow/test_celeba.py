@@ -1,6 +1,7 @@
 """From a folder of images to Figure 3, through Snakemake."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -92,6 +93,8 @@ def test_the_full_study_is_planned_before_anything_is_downloaded(tmp_path):
     assert "step celeba download --source=local --source=publisher --source=mirror" in said
     assert "--backbone resnet152 --weights IMAGENET1K_V1" in said
     snakemake(tmp_path, "--lint", *settings)
+    profile = os.path.relpath(bundled("workflow/profiles/slurm"))
+    assert "On a CPU" not in snakemake(tmp_path, FIGURE, "-nq", "--profile", profile, *settings)
 
 
 def test_the_paper_has_17_cells_and_1700_fits(monkeypatch, tmp_path):

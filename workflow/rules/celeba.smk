@@ -24,7 +24,7 @@ CELEBA_JOBS = {
 CELEBA_WEIGHTS = weights_file(
     EMBEDDING.backbone, locate_weights(EMBEDDING.backbone, EMBEDDING.weights)
 )
-CELEBA_PRECISION = backbone_precision(EMBEDDING, on_disk(WORK))
+CELEBA_PRECISION = backbone_precision(CONFIG.celeba, EMBEDDING, on_disk(WORK))
 if CONFIG.celeba == DOWNLOAD:
     CELEBA_DOWNLOADS, (CELEBA_IMAGES, CELEBA_TABLE) = ancient(CELEBA_RAW), map(on_disk, CELEBA_RAW)
 else:
@@ -197,9 +197,10 @@ rule celeba_assemble:
         table=lambda wildcards, input: CELEBA_TABLE,
         shards=CELEBA_SHARDS,
         folder=lambda wildcards, output: Path(output[0]).parent,
+        record=on_disk(f"{WORK}/shards/{STUDY.folder_of('celeba')}/embedding.json"),
     message:
         "Assembling CelebA's embeddings"
     shell:
         "{params.calibound} step celeba assemble {input.receipts:q} --checked {input.checked:q}"
         " --table {params.table:q} --shards {params.shards:q} --output {params.folder:q}"
-        " 2>&1 | tee {log:q} >&2"
+        " --record {params.record:q} 2>&1 | tee {log:q} >&2"

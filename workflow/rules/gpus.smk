@@ -1,8 +1,10 @@
 # Which jobs get a GPU, and how many share one.
 
+from contextlib import chdir
+
 from snakemake.cli import parse_args
 
-from calibound.gpus import local_gpus
+from calibound.gpus import granted, local_gpus
 from calibound.models.registry import traits_of
 from calibound.study.jobs.resources import embedding_seconds, minutes
 
@@ -11,25 +13,25 @@ def on_a_cluster():
     """Snakemake tells a Snakefile only the number of jobs, which a local run may set too."""
     if workflow.remote_exec or workflow.resource_settings.nodes is None:
         return workflow.remote_exec
-    return "snakemake" not in sys.argv[0] or parse_args(sys.argv[1:])[1].executor not in (
-        None,
-        "local",
-    )
+    with chdir(workflow.workdir_init):  # where a relative --profile is
+        given = parse_args(sys.argv[1:])[1] if "snakemake" in sys.argv[0] else None
+    return given is None or given.executor not in (None, "local")
 
 
 def shared_gpus():
     """List the GPUs that this machine's jobs will share, once torch has shown that it can."""
-    devices = {task.parameters.get("device", "cpu") for task in STUDY.tasks}
+    devices = {str(task.parameters.get("device") or "cpu") for task in STUDY.tasks}
     devices |= {CONFIG.device} if "celeba" in STUDY.datasets else set()
     if devices <= {"cpu"} or on_a_cluster():
         return []
     found = local_gpus()
     if "celeba" in STUDY.datasets and not USES_CONDA and (found or CONFIG.device != "auto"):
-        from calibound.devices import choose_device, idle_gpu
+        from calibound.devices import check_every_gpu, choose_device, idle_gpu
 
         try:
             if choose_device(CONFIG.device).type == "cpu" and CONFIG.device == "auto":
                 raise calibound.InputError(f"{idle_gpu()} Set `device` to cpu to do without it.")
+            check_every_gpu()
         except calibound.InputError as error:
             say(f"Error: {error}")
             if not workflow.output_settings.dryrun:
@@ -54,7 +56,8 @@ def wants_gpu(task):
 def device_options(device, resources, knows_cuda=True):
     """Tell a job its device. One that a cluster gave a GPU may not fall back to the CPU."""
     if device == "auto" and workflow.remote_exec and knows_cuda:
-        device = "cuda" if resources.get("gpu") or "gpu" in resources.get("gres", "") else "cpu"
+        asked = resources.get("gpu") or "gpu" in resources.get("gres", "")
+        device = "cuda" if asked or granted() else "cpu"
     choice = [f"--gpu={gpu.address}" for gpu in GPUS] if len(GPUS) > 1 and device != "cpu" else []
     return [f"--device={device}", *choice]
 
@@ -62,7 +65,7 @@ def device_options(device, resources, knows_cuda=True):
 def training_device(wildcards, input, resources):
     """Untracked like `command`, so that another device retrains nothing."""
     task = TASKS[wildcards.task]
-    if "device" not in task.parameters:
+    if not isinstance(task.parameters.get("device"), str):
         return []
     ours = CONFIG.definitions.models[task.model].accelerated or traits_of(task.estimator)
     return device_options(task.parameters["device"], resources, knows_cuda=ours)

@@ -7,6 +7,7 @@ import pytest
 
 from calibound.data.celeba import official, weights
 from calibound.data.celeba.download import download_celeba
+from calibound.data.celeba.identity import backbone_precision
 from calibound.data.celeba.layouts import find_layout
 from calibound.data.celeba.settings import EmbeddingSettings
 from calibound.data.celeba.source import describe
@@ -14,7 +15,7 @@ from calibound.files import sha256
 
 
 @pytest.fixture
-def run(torch, faces, tiny_weights, tmp_path, monkeypatch):
+def run(torch, cli, faces, tiny_weights, tmp_path, monkeypatch):
     """Do as the workflow does, with six faces as the official files and a stand-in for the hub."""
     from calibound.data.celeba.checking import check_images
     from calibound.data.celeba.checkpoint import fetch_checkpoint
@@ -42,6 +43,15 @@ def run(torch, faces, tiny_weights, tmp_path, monkeypatch):
             check_images(layout := find_layout(celeba), folder / "checked.json")
             files = {"shards": work / "celeba/shards", "receipt": folder / "embedded/0-6.json"}
             embed_images(layout.images, path, range(6), device="cpu", **files)
+            paths = {
+                "table": layout.table,
+                "checked": folder / "checked.json",
+                "shards": files["shards"],
+                "output": tmp_path / "dataset",
+                "record": work / f"shards/celeba-{identity}/embedding.json",
+            }
+            options = (f"--{name}={path}" for name, path in paths.items())
+            assert cli("step", "celeba", "assemble", files["receipt"], *options).code == 0
         return identity
 
     return run
@@ -52,7 +62,8 @@ def test_a_download_or_a_folder_and_a_name_or_a_file(run, faces, tiny_weights, t
     unpacked = faces.write(tmp_path / "kaggle", "img_align_celeba", "list_attr_celeba.csv")
     ways = [(c, w) for c in ("download", unpacked) for w in ("timm/tiny", tiny_weights)]
     first = run(*ways[order[0]])
-    shutil.rmtree(tmp_path / "work/raw", ignore_errors=True)  # as if moved to the folder
+    for purged in "raw", "celeba":
+        shutil.rmtree(tmp_path / "work" / purged, ignore_errors=True)
     assert {run(*ways[n]) for n in order} == {run(*ways[order[0]], "float32")} == {first}
 
 
@@ -76,25 +87,16 @@ def test_torchvisions_weights_by_name_or_as_their_file(faces, tmp_path, monkeypa
     assert by_name == by_file != other
 
 
-@pytest.mark.parametrize(
-    ("stored", "released", "chosen"),
-    [
-        (["bfloat16"] * 2, True, "bfloat16"),
-        (["bfloat16", "float32"], True, "float32"),
-        (["bfloat16"], False, "float32"),
-    ],
-)
+@pytest.mark.parametrize(("second", "chosen"), [("bfloat16", "bfloat16"), ("float32", "float32")])
 def test_auto_keeps_only_what_release_0_1_0_embedded_wholly_in_bfloat16(
-    tmp_path, stored, released, chosen
+    faces, tmp_path, second, chosen
 ):
-    from calibound.data.celeba.identity import backbone_precision
-
-    (jobs := tmp_path / "celeba/0/embedded").mkdir(parents=True)
-    jobs.with_name("checked.json").write_text("{}" if released else '{"contents": "0"}')
-    for number, precision in enumerate(stored):
-        recipe = {"backbone": "resnet152", "precision": precision}
-        (jobs / f"{number}.json").write_text(
-            json.dumps({"weights": "IMAGENET1K_V1", "recipe": recipe})
-        )
-    assert backbone_precision(EmbeddingSettings(), tmp_path) == chosen
-    assert backbone_precision(EmbeddingSettings(weights="IMAGENET1K_V2"), tmp_path) == "float32"
+    (jobs := tmp_path / "celeba/cd15f7127b861e21/embedded").mkdir(
+        parents=True
+    )  # its name for the download
+    for number, precision in enumerate(["bfloat16", second]):
+        (jobs / f"{number}.json").write_text(json.dumps({"recipe": {"precision": precision}}))
+    default, other = EmbeddingSettings(), EmbeddingSettings(weights="IMAGENET1K_V2")
+    assert backbone_precision("download", default, tmp_path) == chosen
+    assert backbone_precision("download", other, tmp_path) == "float32"
+    assert backbone_precision(str(faces.write(tmp_path)), default, tmp_path) == "float32"

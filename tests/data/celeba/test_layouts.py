@@ -201,7 +201,6 @@ def test_the_check_records_a_checksum_and_warns_of_unaligned_images(make_faces, 
     record = json.loads((tmp_path / "checked.json").read_text())
     assert record.pop("contents")
     assert record == {
-        "images": 2,
         "images_sha256": hashlib.sha256(listing.encode()).hexdigest(),
         "images_of_another_size": 2,
     }

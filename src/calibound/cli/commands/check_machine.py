@@ -30,7 +30,7 @@ def main(
     require_extra()
     import torch
 
-    from calibound.devices import choose_device, device_name, idle_gpu
+    from calibound.devices import check_every_gpu, choose_device, device_name, idle_gpu
     from calibound.study.jobs import machine
     from calibound.study.training.environment import hardware
 
@@ -40,6 +40,7 @@ def main(
     gpus = [] if chosen == cpu else local_gpus()
     facts = hardware() | {"device": device_name(chosen), "torch": str(torch.__version__)}
     if chosen.type == "cuda":
+        check_every_gpu()
         free, total = (round(size / 1e9, 1) for size in torch.cuda.mem_get_info())
         facts |= {
             "gpu_memory_gb": total,

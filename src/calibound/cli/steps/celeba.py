@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from calibound.data.celeba.settings import Backbone
+from calibound.files import write_text
 from calibound.gpus import least_busy
 
 app = typer.Typer(no_args_is_help=True, help="Fetch, check and embed CelebA.")
@@ -101,8 +102,11 @@ def assemble(
     checked: Annotated[Path, typer.Option(help="What the step `check` wrote.")],
     shards: Shards,
     output: Output,
+    record: Annotated[Path | None, typer.Option(help="Where to keep a copy of its record.")] = None,
 ) -> None:
     """Join shards and attributes into the folder of a prepared dataset."""
     from calibound.data.celeba import assembly
 
     assembly.assemble(table, checked, receipts, shards, output)
+    if record:
+        write_text(record, (output / assembly.RECORD).read_text())

@@ -44,7 +44,7 @@ def check_images(layout: Layout, output: Path, threads: int = 1) -> None:
     if resized:
         say(f"Warning: unlike CelebA's aligned images, {listed(resized)} are not 178 x 218 pixels.")
     record = {"images_sha256": checksum.hexdigest(), "images_of_another_size": len(resized)}
-    write_text(output, json.dumps(record | {"images": len(table), "contents": contents}))
+    write_text(output, json.dumps(record | {"contents": contents}))
 
 
 def _read(images: Images, name: str) -> bytes:

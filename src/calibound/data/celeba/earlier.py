@@ -1,21 +1,27 @@
 """What earlier runs, and release 0.1.0, left of an embedding in the work folder."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from calibound.data.celeba import official
+from calibound.data.celeba.attributes import table_digest
+from calibound.data.celeba.layouts import find_layout
+from calibound.data.celeba.settings import EmbeddingSettings
 from calibound.data.celeba.shards import EmbeddingShard
+from calibound.data.celeba.weights import locate_weights, weights_identity
 from calibound.data.dataset import DENSE_FEATURES
+from calibound.files import fingerprint
 
-
-def begun(work: Path) -> Iterator[tuple[Path, dict[str, Any], list[Path]]]:
-    """Yield the folder, the images' check and the receipts of each embedding that has begun."""
-    for checked in sorted(work.glob("celeba/*/checked.json")):
-        if receipts := sorted(checked.parent.glob("embedded/[0-9]*.json")):
-            yield checked.parent, json.loads(checked.read_bytes()), receipts
+# The digests of code that went into a dataset's identity in release 0.1.0.
+_RELEASED_CODE = [
+    "64adfec33d1560e0",
+    "897ad2922211af3d0d4d24dd4990072daa4c0d72a46ca83ba195a456ad3a5949",
+]
 
 
 def _datasets(work: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -35,11 +41,20 @@ def assembled(work: Path, recipe: Mapping[str, object], checked: Path) -> Embedd
     return None
 
 
-def released_precisions(work: Path, backbone: str, weights: str) -> set[str]:
-    """Name the precisions in which release 0.1.0, which recorded no `contents`, used `weights`."""
-    records = [record for _, record in _datasets(work) if "contents" not in record]
-    for _, checked, receipts in begun(work):
-        for job in (json.loads(p.read_bytes()) for p in receipts if "contents" not in checked):
-            records.append(job | job["recipe"] | {"precisions": [job["recipe"]["precision"]]})
-    same = [r for r in records if (r["backbone"], r["weights"]) == (backbone, weights)]
-    return {precision for record in same for precision in record["precisions"]}
+def released_in_bfloat16(work: Path, celeba: str, settings: EmbeddingSettings) -> bool:
+    """Say whether release 0.1.0 began this very dataset under `auto`, and wholly in bfloat16."""
+    used = defaultdict(set)
+    for features, record in _datasets(work):
+        used[features.parent.name.removeprefix("celeba-")].update(record["precisions"])
+    for receipt in work.glob("celeba/*/embedded/[0-9]*.json"):
+        used[receipt.parents[1].name].add(json.loads(receipt.read_bytes())["recipe"]["precision"])
+    if {"bfloat16"} not in used.values():
+        return False
+    data = [official.ARCHIVE.sha256, official.TABLE_DIGEST]
+    if celeba != "download":
+        with find_layout(Path(celeba)).open() as (images, table):
+            data = [images.digest(), table_digest(table)]
+    weights = weights_identity(
+        settings.backbone, locate_weights(settings.backbone, settings.weights)
+    )
+    return used[fingerprint([*data, weights, "auto", _RELEASED_CODE])] == {"bfloat16"}

@@ -1,7 +1,8 @@
 """The identity of CelebA's features, which follows their content and not where it came from.
 
 The content of a download, or of weights on Hugging Face, is not known until it has been fetched. A
-first run therefore names it by its origin, and later runs recognise the content under that name.
+first run therefore names it by its origin, and later runs recognise the content under that name
+from a copy of the dataset's record, which is kept beside its fits.
 """
 
 import json
@@ -17,7 +18,7 @@ from calibound.code import code_digest
 from calibound.data.celeba import official
 from calibound.data.celeba.attributes import table_digest
 from calibound.data.celeba.download import download_celeba
-from calibound.data.celeba.earlier import begun, released_precisions
+from calibound.data.celeba.earlier import released_in_bfloat16
 from calibound.data.celeba.images import Images
 from calibound.data.celeba.layouts import Layout
 from calibound.data.celeba.settings import EmbeddingSettings
@@ -38,13 +39,11 @@ def data_contents(images: Images, table: pd.DataFrame) -> str:
     return fingerprint([images.digest(), table_digest(table), _code()])
 
 
-def backbone_precision(settings: EmbeddingSettings, work: Path | None) -> str:
+def backbone_precision(celeba: str, settings: EmbeddingSettings, work: Path | None) -> str:
     """Settle `auto` for the whole dataset: float32, unless release 0.1.0 began it in bfloat16."""
     if settings.precision != "auto":
         return settings.precision
-    weights = locate_weights(settings.backbone, settings.weights).name
-    lower = work and released_precisions(work, settings.backbone, weights) == {"bfloat16"}
-    return "bfloat16" if lower else "float32"
+    return "bfloat16" if work and released_in_bfloat16(work, celeba, settings) else "float32"
 
 
 def weights_file(backbone: str, origin: Origin) -> str:
@@ -53,30 +52,31 @@ def weights_file(backbone: str, origin: Origin) -> str:
 
 
 def identify(
-    data: str | None, settings: EmbeddingSettings, work: Path | None, sources: Sources | None
+    data: str | None,
+    settings: EmbeddingSettings,
+    precision: str,
+    work: Path | None,
+    sources: Sources | None,
 ) -> str:
     """Identify the features of `data_contents`, or of the download if `data` is None.
 
     With `sources`, it fetches what it must to tell whether finished fits can be used again.
     """
     origin = locate_weights(settings.backbone, settings.weights)
-    precision, weights = (
-        backbone_precision(settings, work),
-        _named_weights(settings.backbone, origin),
-    )
+    weights = _named_weights(settings.backbone, origin)
     by_origin = fingerprint(
         [data or _code(), weights or [settings.backbone, origin.place], precision]
     )
     if work is None or (work / "shards" / f"celeba-{by_origin}").exists():
         return by_origin
     known, complete = {}, False
-    for folder, checked, receipts in begun(work):
-        recipe = json.loads(receipts[0].read_bytes())["recipe"]
-        used = _weights(recipe["backbone"], recipe["weights_sha256"], recipe["preprocessing"])
-        if "contents" in checked:
-            known[fingerprint([checked["contents"], used, recipe["precision"]])] = folder.name
-            complete |= checked["images"] == official.IMAGES
-    if known and by_origin not in known.values():
+    for path in sorted(work.glob("shards/celeba-*/embedding.json")):
+        record = json.loads(path.read_bytes())
+        used = _weights(record["backbone"], record["weights_sha256"], record["preprocessing"])
+        content = fingerprint([record["contents"], used, *record["precisions"]])
+        known[content] = path.parent.name.removeprefix("celeba-")
+        complete |= record["images"] == official.IMAGES
+    if known:
         data = data or _downloaded(work / "raw/celeba", sources if complete else None)
         weights = weights or _fetched_weights(settings, origin, work, bool(sources))
     return known.get(fingerprint([data, weights, precision]), by_origin)

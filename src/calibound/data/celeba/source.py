@@ -6,7 +6,7 @@ from pathlib import Path
 
 from calibound.data.celeba import official
 from calibound.data.celeba.attributes import SEX, table_digest
-from calibound.data.celeba.identity import Sources, data_contents, identify
+from calibound.data.celeba.identity import Sources, backbone_precision, data_contents, identify
 from calibound.data.celeba.layouts import find_layout
 from calibound.data.celeba.settings import EmbeddingSettings
 from calibound.data.celeba.weights import ARCHITECTURES, Origin, locate_weights
@@ -50,8 +50,9 @@ def describe(
         checksums = {layout.table.name: sha256(layout.table)}
     if origin.checksum:
         checksums[Path(origin.place).name] = origin.checksum
+    precision = backbone_precision(celeba, settings, work)
     return Description(
-        identity=identify(contents, settings, work, sources),
+        identity=identify(contents, settings, precision, work, sources),
         title="CelebA",
         kind="embedding",
         rows=rows,
