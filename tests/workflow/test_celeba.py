@@ -24,7 +24,10 @@ FIGURE = "results/figures/figure3.png"
 
 def snakemake(folder, *arguments):
     command = [sys.executable, "-m", "snakemake", "-s", bundled("workflow/Snakefile"), "-d", folder]
-    done = subprocess.run([*command, "--cores=1", *arguments], capture_output=True, text=True)
+    shell = os.environ | {"PWD": str(Path.cwd())}
+    done = subprocess.run(
+        [*command, "--cores=1", *arguments], capture_output=True, text=True, env=shell
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 

@@ -113,8 +113,9 @@ def test_repeated_options_are_merged(workflow, through_calibound):
         workflow.use_calibound()
     (workflow.folder / "more.yaml").write_text("seed: 4\nrepeats: 7")
     more = "--configfile", "more.yaml", "--config", "grid=full", "-C", "repeats=3"
-    assert "adult" not in workflow.run("--dry-run", *more)
-    [study] = workflow.folder.glob("results/work/study/*.json")
+    workflow.environment["PWD"] = str(workflow.folder)  # as a shell sets it
+    assert "adult" not in workflow.run("--dry-run", "-d", "out", *more)
+    [study] = workflow.folder.glob("out/results/work/study/*.json")
     config = json.loads(study.read_text())["config"]
     assert [config[key] for key in ("seed", "grid", "repeats")] == [4, "full", 3]
 

@@ -33,6 +33,8 @@ from calibound.study.loading import load_config, read_settings
 # A path under WORK holds a fingerprint of all that decides its content, code included.
 WORK = "results/work"
 PATHS = workflow.modifier.path_modifier
+# Under --directory, only the shell remembers where Snakemake was started.
+STARTED_IN = Path(workflow.overwrite_workdir and os.environ.get("PWD") or workflow.workdir_init)
 
 
 def on_disk(path):
@@ -43,7 +45,7 @@ def on_disk(path):
 def merge_repeated_options():
     """Restore what Snakemake drops when --configfile or --config is given twice; list the files."""
     given = gather(sys.argv[1:])[0] if "snakemake" in sys.argv[0] else {}
-    files = [Path(workflow.workdir_init, name) for name in given.get("--configfile", [])]
+    files = [STARTED_IN / name for name in given.get("--configfile", [])]
     entries, kept = given.get("--config", []), workflow.config_settings
     if len(files) > len(kept.configfiles) or len(entries) > len(kept.config_args or []):
         for layer in *map(read_settings, files), parse_config(entries):
@@ -58,7 +60,7 @@ def current_study():
         return study
     try:
         files = [*merge_repeated_options(), *workflow.configfiles]
-        folders = [Path.cwd(), Path(workflow.workdir_init), *(Path(f).parent for f in files)]
+        folders = [Path.cwd(), STARTED_IN, *(Path(f).parent for f in files)]
         settings = load_config(config, folders=folders)
         if settings.celeba and not USES_CONDA:
             from calibound.data.celeba.source import require_extra

@@ -13,7 +13,7 @@ def on_a_cluster():
     """Snakemake tells a Snakefile only the number of jobs, which a local run may set too."""
     if workflow.remote_exec or workflow.resource_settings.nodes is None:
         return workflow.remote_exec
-    with chdir(workflow.workdir_init):  # where a relative --profile is
+    with chdir(STARTED_IN):  # where a relative --profile is
         given = parse_args(sys.argv[1:])[1] if "snakemake" in sys.argv[0] else None
     return given is None or given.executor not in (None, "local")
 

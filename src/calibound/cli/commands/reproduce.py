@@ -39,6 +39,7 @@ def main(
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(bundled("workflow/Snakefile"))]
     if not any(word.startswith(("--profile", "--executor")) for word in arguments):
         command.append("--cores=all")  # one that the user gives comes later, and so wins
+    os.environ["PWD"] = str(Path.cwd())  # the workflow seeks relative paths there
     if resume and (code := subprocess.call([*command, "--unlock", *arguments])):
         raise typer.Exit(code)
     os.execv(sys.executable, [*command, *arguments])
