@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibound.calibration.anytime import anytime_interval, anytime_radius, worst_anytime_radius
 from calibound.calibration.counts import calibration_error
 from calibound.calibration.hoeffding import hoeffding_radius
 from calibound.calibration.holdout import rows_for_radius, worst_radius
@@ -29,6 +30,7 @@ class Estimates:
     mean: Floats
     start: Floats
     width: float
+    anytime: bool = False  # whether intervals must hold at every look at a growing sample
 
     @property
     def error(self) -> Floats:
@@ -41,17 +43,19 @@ class Estimates:
         The mean label gets an exact interval. In a bin the mean score is an estimate too, so it
         gets Hoeffding's interval and a share of `alpha`. The two need not be independent.
         """
-        low, high = clopper_pearson(self.positives, self.n, self._label_alpha(alpha))
-        reach = self._score_reach(alpha) / np.sqrt(np.where(self.n > 0, self.n, np.nan))
+        method = anytime_interval if self.anytime else clopper_pearson
+        low, high = method(self.positives, self.n, self._label_alpha(alpha))
+        reach = self._score_reach(np.where(self.n > 0, self.n, np.nan), alpha)
         least = np.maximum(self.mean - reach, self.start)
         most = np.minimum(self.mean + reach, self.start + self.width)
         return least - high, most - low
 
     def rows_to_measure(self, alpha: float, tolerance: float) -> int:
         """Return the size from which an interval reaches at most `tolerance` from its estimate."""
-        label_alpha, reach = self._label_alpha(alpha), self._score_reach(alpha)
+        label_alpha = self._label_alpha(alpha)
+        worst = worst_anytime_radius if self.anytime else worst_radius
         return rows_for_radius(
-            lambda n: worst_radius(n, label_alpha) + reach / math.sqrt(n), tolerance
+            lambda n: worst(n, label_alpha) + float(self._score_reach(float(n), alpha)), tolerance
         )
 
     def rows_to_decide(
@@ -77,11 +81,14 @@ class Estimates:
     def _label_alpha(self, alpha: float) -> float:
         return alpha / (1 + self.width)
 
-    def _score_reach(self, alpha: float) -> float:
-        """Return Hoeffding's radius for the mean score, times the root of the number of rows."""
+    def _score_reach(self, n: Floats | float, alpha: float) -> Floats:
+        """Return the radius of the interval for the mean score."""
         if not self.width:
-            return 0.0
-        return self.width * hoeffding_radius(1, math.log(2 / (alpha - self._label_alpha(alpha))))
+            return np.asarray(0.0 * n)
+        alpha -= self._label_alpha(alpha)
+        if self.anytime:
+            return self.width * anytime_radius(n, alpha)
+        return np.asarray(self.width * hoeffding_radius(1, math.log(2 / alpha)) / np.sqrt(n))
 
 
 def verdicts(
