@@ -92,11 +92,22 @@ def aligned(
     return "\n".join("  ".join(map(pad, row, header, widths)).rstrip() for row in cells)
 
 
-def csv_text(columns: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
-    """Return CSV with Unix line ends, in which None is an empty cell and text stays text."""
+def csv_text(
+    columns: Iterable[object],
+    rows: Iterable[Iterable[object]],
+    *,
+    separator: str = ",",
+    verbatim: bool = False,
+) -> str:
+    """Return CSV with Unix line ends, in which None is an empty cell and text stays text.
+
+    `verbatim` is for copying the cells of a CSV file, which then mean what they meant there.
+    """
     buffer = io.StringIO()
-    cells = ([shielded(c) if isinstance(c, str) else c for c in r] for r in chain([columns], rows))
-    csv.writer(buffer, lineterminator="\n").writerows(cells)
+    cells = chain([columns], rows)
+    safe = ([shielded(c) if isinstance(c, str) else c for c in row] for row in cells)
+    writer = csv.writer(buffer, delimiter=separator, lineterminator="\n")
+    writer.writerows(cells if verbatim else safe)
     return buffer.getvalue()
 
 

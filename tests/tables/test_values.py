@@ -104,7 +104,7 @@ def test_a_sample_with_no_positive_label():
         ({}, {"groups": "group"}, "'y', 'p' and 'g'"),
         ({}, {"score": "p"}, "once"),
         ({}, {"bins": 2}, "apply to `score`"),
-        ({}, {"prediction": None, "score": "p"}, "`threshold`"),
+        ({}, {"prediction": None, "score": "p", "threshold": 0.5, "bins": 2}, "`threshold`"),
         ({}, {"prediction": None, "score": "g", "bins": 2}, "must hold numbers"),
         ({}, {"prediction": None, "score": "p", "bins": 2.5}, "whole number"),
         ({}, {"prediction": None, "score": "p", "threshold": np.nan}, "finite"),

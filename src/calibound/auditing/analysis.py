@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.auditing.findings import Category, Gap, Need, Verdict
+from calibound.auditing.cumulative import BIN_SHARE, group_errors
+from calibound.auditing.findings import Category, Gap, GroupError, Need, Verdict
 from calibound.auditing.gaps import pairs_to_compare
 from calibound.auditing.result import Audit
 from calibound.auditing.scores import as_probabilities, checked_scores, cuts_reached
@@ -17,9 +19,10 @@ from calibound.auditing.tally import Tally, tally
 from calibound.calibration.estimates import Estimates, Floats, verdicts
 from calibound.calibration.holdout import rows_to_fill
 from calibound.errors import naming
-from calibound.tables.cleaning import clean_rows
+from calibound.tables.cleaning import among, clean_rows
 from calibound.tables.columns import Column, Locate, Numbers, Observations
 from calibound.tables.labels import Coding, code_labels, code_predictions, missing_labels
+from calibound.tables.persons import missing_persons, one_row_each
 from calibound.text import counted, quoted
 
 
@@ -28,20 +31,35 @@ def analyse(found: Observations, settings: Settings) -> Audit:
     data = _clean(found, settings)
     predictions = data.output if isinstance(data.output, Column) else None
     label, coding = code_labels(data.label, settings.positive, data.locate, predictions)
+    return measure(data, label, coding, settings, dropped=len(found.label.codes) - len(label))
+
+
+def measure(
+    data: Observations, label: NDArray[np.int8], coding: Coding, settings: Settings, dropped: int
+) -> Audit:
+    """Audit rows that are already clean, and whose labels are coded."""
     notes = list(data.notes)
-    level, rule = _levels(data.output, coding, settings, data.locate, notes)
+    scores = data.output if isinstance(data.output, Numbers) and settings.bin_count else None
+    edges = _edges(scores, settings, notes) if scores else None
+    level, rule = _levels(data.output, edges, coding, settings, data.locate, notes)
     counts = tally(
         data.groups,
         level,
         label,
-        levels=settings.bins or 2,
-        score=data.output.values if isinstance(data.output, Numbers) and settings.bins else None,
+        levels=2 if edges is None else len(edges) - 1,
+        score=scores.values if scores else None,
         intersect=settings.intersect,
+        everyone=settings.probabilities,
     )
-    estimates = _estimates(counts, settings.bins)
-    alpha = settings.delta if settings.pointwise else settings.delta / counts.n.size
+    estimates = _estimates(counts, edges, settings)
+    groups: tuple[GroupError, ...] = ()
+    delta, tolerance = settings.delta, settings.tolerance
+    if scores and settings.probabilities:
+        groups = group_errors(counts, data.groups, scores, label, settings)
+        delta, tolerance = delta * BIN_SHARE, None  # the verdicts are the groups'
+    alpha = settings.delta if settings.pointwise else delta / counts.n.size
     low, high = estimates.interval(alpha)
-    categories = _categories(counts, estimates, low, high, settings, alpha)
+    categories = _categories(counts, estimates, edges, low, high, tolerance, alpha)
 
     # A gap is right whenever its two intervals are, so simultaneous gaps spend no more of delta.
     if settings.pointwise:
@@ -50,12 +68,12 @@ def analyse(found: Observations, settings: Settings) -> Audit:
 
     rows = len(label)
     to_decide = to_measure = None
-    if settings.tolerance is not None:
+    if tolerance is not None:
         to_decide = _need(categories, [c.rows_to_decide for c in categories], rows, alpha)
         to_measure = _need(categories, [c.rows_to_measure for c in categories], rows, alpha)
     return Audit(
         rows=rows,
-        rows_dropped=len(found.label.codes) - rows,
+        rows_dropped=dropped,
         label=coding,
         rule=rule,
         settings=settings,
@@ -65,16 +83,17 @@ def analyse(found: Observations, settings: Settings) -> Audit:
         to_decide=to_decide,
         to_measure=to_measure,
         notes=(*notes, *_warnings(counts, settings, len(gaps), pairs)),
+        groups=groups,
     )
 
 
 def _clean(data: Observations, settings: Settings) -> Observations:
-    output = data.output
+    output, person = data.output, data.person
     lacking = missing_labels(output) if isinstance(output, Column) else np.isnan(output.values)
     rows = clean_rows(
         data.label,
         data.groups,
-        {output.name: lacking},
+        {output.name: lacking, **({person.name: missing_persons(person)} if person else {})},
         data.locate,
         drop_missing=settings.drop_missing,
         missing_group=settings.missing_group,
@@ -84,16 +103,35 @@ def _clean(data: Observations, settings: Settings) -> Observations:
     output = output.select(rows.kept)
     if isinstance(output, Numbers):
         output = checked_scores(output, rows.locate)
-        output = as_probabilities(output, rows.locate, notes) if settings.bins else output
-    return Observations(rows.label, output, rows.groups, rows.locate, notes)
+        if settings.bin_count:
+            need = "`bins`" if settings.bins else "`score` with no `threshold`"
+            output = as_probabilities(output, rows.locate, notes, need, ", or use `threshold`.")
+    if person is None:
+        return Observations(rows.label, output, rows.groups, rows.locate, notes)
+    chosen = one_row_each(person.select(rows.kept), notes, first=settings.anytime)
+    groups = [column.select(chosen) for column in rows.groups]
+    locate = among(chosen, rows.locate)
+    return Observations(rows.label.select(chosen), output.select(chosen), groups, locate, notes)
 
 
-def _edges(bins: int) -> Floats:
-    return np.arange(bins + 1) / bins
+def _edges(scores: Numbers, settings: Settings, notes: list[str]) -> Floats:
+    bins = settings.bin_count or 1
+    if not settings.equal_mass:
+        return np.arange(bins + 1) / bins
+    ordered = np.sort(scores.values)
+    starts = np.unique(ordered[np.arange(bins) * len(ordered) // bins])
+    if len(starts) < bins:
+        notes.append(f"Tied scores stay together, which leaves {len(starts)} of the {bins} bins.")
+    return np.array([0, *starts[1:], 1], dtype=np.float64)
 
 
 def _levels(
-    output: Column | Numbers, label: Coding, settings: Settings, locate: Locate, notes: list[str]
+    output: Column | Numbers,
+    edges: Floats | None,
+    label: Coding,
+    settings: Settings,
+    locate: Locate,
+    notes: list[str],
 ) -> tuple[NDArray[np.integer], str]:
     """Return each row's predicted label or bin, and the rule in words."""
     name = quoted(output.name)
@@ -102,40 +140,50 @@ def _levels(
             output, settings.positive_prediction, label, locate, settings.positive
         )
         return level, f"in column {name}, {coding}"
-    if settings.bins is None:
+    if edges is None:
         cut = settings.threshold or 0
         # A threshold that is itself a narrow float means the decimal that it prints as, too.
         cut = min(float(cut), float(str(cut))) if isinstance(cut, np.floating) else float(cut)
         return cuts_reached(output, [cut], notes), f"positive when {name} >= {cut:.15g}"
-    return cuts_reached(output, _edges(settings.bins)[1:-1], notes), (
-        f"{name} is the probability of the positive label, in {counted(settings.bins, 'bin')} "
-        "of equal width; a score on an edge goes to the higher bin"
+    kind = "equal mass" if settings.equal_mass else "equal width"
+    return cuts_reached(output, edges[1:-1], notes), (
+        f"{name} is the probability of the positive label, in {counted(len(edges) - 1, 'bin')} "
+        f"of {kind}; a score on an edge goes to the higher bin"
     )
 
 
-def _estimates(counts: Tally, bins: int | None) -> Estimates:
-    start = np.broadcast_to(_edges(bins)[:-1] if bins else [0.0, 1.0], counts.n.shape)
-    if not bins:
-        return Estimates(counts.n, counts.positives, start, start, 0.0)
+def _estimates(counts: Tally, edges: Floats | None, settings: Settings) -> Estimates:
+    start = np.broadcast_to([0.0, 1.0] if edges is None else edges[:-1], counts.n.shape)
+    if edges is None:
+        return Estimates(counts.n, counts.positives, start, start, 0.0, settings.anytime)
     mean = counts.score_sum / np.where(counts.n > 0, counts.n, np.nan)
-    return Estimates(counts.n, counts.positives, mean, start, 1 / bins)
+    if settings.equal_mass:
+        # Edges that come from the scores make the scores given, and only the labels random.
+        return Estimates(counts.n, counts.positives, mean, mean, 0.0)
+    width = 1 / (len(edges) - 1)
+    return Estimates(counts.n, counts.positives, mean, start, width, settings.anytime)
 
 
 def _categories(
-    counts: Tally, estimates: Estimates, low: Floats, high: Floats, settings: Settings, alpha: float
+    counts: Tally,
+    estimates: Estimates,
+    edges: Floats | None,
+    low: Floats,
+    high: Floats,
+    tolerance: float | None,
+    alpha: float,
 ) -> list[Category]:
-    bins = settings.bins
     columns: list[Sequence[Any]] = [
         counts.n.ravel().tolist(),
         counts.positives.ravel().tolist(),
-        _defined(estimates.mean) if bins else [None] * counts.n.size,
+        [None] * counts.n.size if edges is None else _defined(estimates.mean),
         *map(_defined, (estimates.error, low, high)),
     ]
-    if settings.tolerance is not None:
-        columns += _against_tolerance(estimates, low, high, settings.tolerance, alpha)
+    if tolerance is not None:
+        columns += _against_tolerance(estimates, low, high, tolerance, alpha)
     levels: list[tuple[int | None, tuple[float, float] | None]] = [(0, None), (1, None)]
-    if bins:
-        levels = [(None, (level / bins, (level + 1) / bins)) for level in range(bins)]
+    if edges is not None:
+        levels = [(None, ends) for ends in pairwise(edges.tolist())]
     identities = [(group, *level) for group in counts.groups for level in levels]
     return [Category(*who, *values) for who, *values in zip(identities, *columns, strict=True)]
 
@@ -199,7 +247,7 @@ def _warnings(counts: Tally, settings: Settings, gaps: int, pairs: int) -> list[
     notes = []
     if rate in (0, 1):
         notes.append(f"Every label is {'positive' if rate else 'negative'}.")
-    if not settings.bins and not n.all():
+    if not settings.bin_count and not n.all():
         advice = "" if settings.threshold is None else " Check `threshold` against the scores."
         notes.append(
             naming(f"Every row is predicted {'positive' if n[1] else 'negative'}.{advice}")

@@ -1,7 +1,7 @@
 """What an audit finds."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from calibound.auditing.settings import Settings
@@ -11,7 +11,7 @@ SIGN = "error = mean prediction - mean label, so a positive error is an overesti
 
 
 class Verdict(StrEnum):
-    """Where a category's interval lies against the tolerance."""
+    """Where an interval lies against the tolerance."""
 
     WITHIN = "within"
     OUTSIDE = "outside"
@@ -38,6 +38,28 @@ class Category:
     verdict: Verdict | None = None
     rows_to_decide: int | None = None
     rows_to_measure: int | None = None
+
+
+@dataclass(frozen=True)
+class GroupError:
+    """A group's cumulative error, with its limits. The group with no columns is everyone.
+
+    The numbers are None if the group has no rows. If `low` is above zero, the scores in `range` are
+    shown to be off by at least that much, in `direction`. `curve` holds some scores, and the
+    group's cumulative error up to each. `noise` is how far a calibrated curve's end would stray.
+    """
+
+    group: dict[str, str]
+    n: int
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    ece: float | None = None
+    verdict: Verdict | None = None
+    range: tuple[float, float] | None = None
+    direction: str | None = None
+    noise: float | None = field(default=None, repr=False)
+    curve: tuple[tuple[float, ...], tuple[float, ...]] = field(default=((), ()), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,14 +111,27 @@ class Findings:
     to_decide: Need | None
     to_measure: Need | None
     notes: tuple[str, ...]
+    groups: tuple[GroupError, ...] = ()  # in an audit of probabilities
 
     @property
-    def outside(self) -> tuple[Category, ...]:
-        """The categories shown to be outside the tolerance. It warns if none was given."""
+    def judged(self) -> tuple[Category | GroupError, ...]:
+        """What a tolerance applies to: the groups in an audit of probabilities, else categories."""
+        return self.groups or self.categories
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """Within if everything is, outside if anything is, and None without a tolerance."""
+        found = {each.verdict for each in self.judged}
+        order = Verdict.OUTSIDE, Verdict.UNDECIDED, Verdict.WITHIN
+        return next((verdict for verdict in order if verdict in found), None)
+
+    @property
+    def outside(self) -> tuple[Category | GroupError, ...]:
+        """The groups or categories shown to be outside the tolerance. It warns if there is none."""
         if self.settings.tolerance is None:
             warnings.warn(
                 "This audit has no tolerance, so `outside` is empty however bad the model is. "
                 "Give `tolerance` to judge the errors.",
                 stacklevel=2,
             )
-        return tuple(c for c in self.categories if c.verdict is Verdict.OUTSIDE)
+        return tuple(c for c in self.judged if c.verdict is Verdict.OUTSIDE)

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from calibound.auditing.findings import SIGN, Category, Findings, Gap
+from calibound.auditing.findings import SIGN, Category, Findings, Gap, GroupError
 from calibound.auditing.wording import report
 
 if TYPE_CHECKING:
@@ -25,7 +25,10 @@ class Audit(Findings):
             "delta": float(settings.delta),
             "simultaneous": not settings.pointwise,
             "tolerance": None if settings.tolerance is None else float(settings.tolerance),
+            "anytime": settings.anytime,
+            "verdict": self.verdict and str(self.verdict),
             "notes": list(self.notes),
+            **({"groups": list(map(_group_record, self.groups))} if self.groups else {}),
             "pairs": self.pairs,
             "gaps": [_gap_record(gap) for gap in self.gaps],
             "categories": [_category_record(category) for category in self.categories],
@@ -38,17 +41,22 @@ class Audit(Findings):
             }
         return data
 
-    def to_rows(self, *, gaps: bool = False) -> list[dict[str, Any]]:
-        """Return the categories, or the gaps, as the flat records that `--format csv` prints."""
+    def to_rows(self, *, gaps: bool = False, categories: bool = False) -> list[dict[str, Any]]:
+        """Return what is judged, or the gaps, as the flat records that `--format csv` prints.
+
+        An audit of probabilities judges groups, and gives its bins on asking for `categories`.
+        """
         records = map(_gap_record, self.gaps) if gaps else map(_category_record, self.categories)
+        if self.groups and not (gaps or categories):
+            records = map(_group_record, self.groups)
         columns = list(dict.fromkeys(name for c in self.categories for name in c.group))
         return [_flatten(record, columns) for record in records]
 
-    def to_frame(self, *, gaps: bool = False) -> "pd.DataFrame":
-        """Return the categories, or the gaps, as a data frame."""
+    def to_frame(self, *, gaps: bool = False, categories: bool = False) -> "pd.DataFrame":
+        """Return the records of `to_rows` as a data frame."""
         import pandas as pd
 
-        return pd.DataFrame(self.to_rows(gaps=gaps))
+        return pd.DataFrame(self.to_rows(gaps=gaps, categories=categories))
 
     def __repr__(self) -> str:
         return report(self)
@@ -76,6 +84,17 @@ def _category_record(category: Category) -> dict[str, Any]:
     return record
 
 
+def _group_record(error: GroupError) -> dict[str, Any]:
+    numbers = {name: getattr(error, name) for name in ("n", "estimate", "low", "high", "ece")}
+    return {
+        "group": dict(error.group),
+        **numbers,
+        "verdict": error.verdict and str(error.verdict),
+        "range": _listed(error.range),
+        "direction": error.direction,
+    }
+
+
 def _gap_record(gap: Gap) -> dict[str, Any]:
     groups = {"group": dict(gap.first.group), "other": dict(gap.second.group)}
     numbers = {"gap": gap.gap, "low": gap.low, "high": gap.high, "differs": gap.differs}
@@ -88,8 +107,8 @@ def _flatten(record: dict[str, Any], columns: list[str]) -> dict[str, Any]:
         if key in ("group", "other"):
             # The prefix keeps a group column called "error" apart from the error.
             flat |= {f"{key}.{name}": value.get(name) for name in columns}
-        elif key == "bin":
-            flat["bin_from"], flat["bin_to"] = value
+        elif key in ("bin", "range"):
+            flat[f"{key}_from"], flat[f"{key}_to"] = value or (None, None)
         else:
             flat[key] = value
     return flat

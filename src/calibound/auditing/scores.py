@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from calibound.errors import InputError, naming
 from calibound.tables.columns import Locate, Numbers
-from calibound.tables.precision import DOUBLE, SINGLE, bits_used, rounded
+from calibound.tables.precision import DOUBLE, SINGLE, as_stored, bits_used
 from calibound.text import counted, quoted
 
 
@@ -20,8 +20,13 @@ def checked_scores(scores: Numbers, locate: Locate) -> Numbers:
     return replace(scores, bits=bits_used(scores.values, scores.bits))
 
 
-def as_probabilities(scores: Numbers, locate: Locate, notes: list[str]) -> Numbers:
-    """Move into [0, 1] the scores that rounding took out of it, and refuse any farther out."""
+def as_probabilities(
+    scores: Numbers, locate: Locate, notes: list[str], need: str, remedy: str = "."
+) -> Numbers:
+    """Move into [0, 1] the scores that rounding took out of it, and refuse any farther out.
+
+    The refusal names what has the `need`, and ends with any other `remedy`.
+    """
     values, name = scores.values, quoted(scores.name)
     if not (outside := (values < 0) | (values > 1)).any():
         return scores
@@ -30,9 +35,9 @@ def as_probabilities(scores: Numbers, locate: Locate, notes: list[str]) -> Numbe
     if (beyond := (values < -step) | (values > 1 + step)).any():
         least, most = (str(end).removesuffix(".0") for end in (values.min(), values.max()))
         raise InputError(
-            naming("`bins`") + f" needs probabilities, but column {name} runs from {least} to "
+            naming(need) + f" needs probabilities, but column {name} runs from {least} to "
             f"{most} and is outside [0, 1] in {locate(beyond)}. "
-            + naming("Convert it to probabilities, or use `threshold`.")
+            + naming(f"Convert it to probabilities{remedy}")
         )
     notes.append(
         f"Column {name}: {counted(int(outside.sum()), 'score')} lay outside [0, 1] by a rounding "
@@ -42,15 +47,9 @@ def as_probabilities(scores: Numbers, locate: Locate, notes: list[str]) -> Numbe
 
 
 def cuts_reached(scores: Numbers, cuts: ArrayLike, notes: list[str]) -> NDArray[np.integer]:
-    """Count, for each score, the ascending `cuts` that it reaches.
-
-    A float32 0.9 is a little under 0.9, and reaches it all the same. A round score, such as 5
-    beside a cut of 5.001, means just what it says.
-    """
+    """Count, for each score, the ascending `cuts` that it reaches, or would but for rounding."""
     exact = np.asarray(cuts, dtype=np.float64)
-    stored = np.minimum(exact, rounded(exact, scores.bits))
-    plain = [cut.is_integer() or float(f"{cut:.4g}") == cut for cut in stored.tolist()]
-    levels = np.searchsorted(np.where(plain, exact, stored), scores.values, side="right")
+    levels = np.searchsorted(as_stored(exact, scores.bits), scores.values, side="right")
     if scores.bits < DOUBLE and (raised := scores.values < np.r_[-np.inf, exact][levels]).any():
         first = raised.argmax()
         notes.append(

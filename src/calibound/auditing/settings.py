@@ -28,6 +28,14 @@ class Settings:
     drop_missing: bool = False
     missing_group: str | None = None
     case_sensitive: bool = False
+    equal_mass: bool = False
+    anytime: bool = False
+    probabilities: bool = False  # scores with no rule, which are judged by their cumulative error
+
+    @property
+    def bin_count(self) -> int | None:
+        """How many bins are asked for. An audit of probabilities has ten beside its main result."""
+        return 10 if self.probabilities else self.bins
 
     def __post_init__(self) -> None:
         _check_share("delta", self.delta, "For 95% confidence, give 0.05.")
@@ -43,6 +51,15 @@ class Settings:
             raise InputError(
                 naming("`bins`") + f" must be a whole number from 1 to {MAX_BINS:,}, not {bins!r}."
             )
+        if self.equal_mass and not self.bin_count:
+            raise InputError(naming("`equal_mass` applies to a `score` with no `threshold`."))
+        if self.equal_mass and self.anytime:
+            raise InputError(
+                naming(
+                    "`anytime` needs bins that stay the same from look to look, and those of "
+                    "`equal_mass` move with the scores. Leave out one of the two."
+                )
+            )
 
     def check_output(self, *, prediction: bool, score: bool) -> None:
         """Check that the model's output is given once, in a form that suits these settings."""
@@ -57,12 +74,12 @@ class Settings:
             raise InputError(
                 naming("`threshold` and `bins` apply to `score`, not to `prediction`.")
             )
-        if score and rules != 1:
+        if rules > 1:
             raise InputError(
                 naming(
-                    "`score` needs either `threshold`, to turn scores into predictions, or `bins`"
+                    "`score` takes either `threshold`, to turn scores into predictions, or `bins`, "
+                    "to audit them bin by bin. With neither, they are audited as probabilities."
                 )
-                + ", to audit them as probabilities."
             )
         if score and self.positive_prediction is not None:
             raise InputError(
@@ -72,10 +89,11 @@ class Settings:
     def check_groups(self, names: Sequence[str]) -> None:
         """Check the number of group columns."""
         most = MAX_INTERSECTED_COLUMNS if self.intersect else MAX_GROUP_COLUMNS
-        if not 1 <= len(names) <= most:
+        least = 0 if self.probabilities else 1
+        if not least <= len(names) <= most:
             crossed = " with `intersect`" * self.intersect
             raise InputError(
-                naming(f"Give from 1 to {most} group columns{crossed}, not {len(names)}.")
+                naming(f"Give from {least} to {most} group columns{crossed}, not {len(names)}.")
             )
 
 

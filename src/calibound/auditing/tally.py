@@ -39,16 +39,21 @@ def tally(
     levels: int,
     score: NDArray[np.floating] | None,
     intersect: bool,
+    everyone: bool = False,
 ) -> Tally:
-    """Count rows and positives, and add up scores in [0, 1] if there are any."""
+    """Count rows and positives, and add up scores in [0, 1] if there are any.
+
+    With `everyone`, the first group is that of all rows, which no column defines.
+    """
     _check_size(columns, levels, intersect)
     groups: list[dict[str, str]] = []
     groupings, tables = [], []
     # The rows are counted once for the finest grouping; the coarser ones are its margins.
-    for crossed in [columns] if intersect else [[column] for column in columns]:
+    for crossed in [columns] if intersect or not columns else [[column] for column in columns]:
         finest = _count(crossed, level, label, levels, score)
         axes = range(len(crossed))
-        for kept in (kept for size in axes for kept in combinations(axes, size + 1)):
+        sizes = range(0 if everyone and not groups else 1, len(crossed) + 1)
+        for kept in (kept for size in sizes for kept in combinations(axes, size)):
             margin = finest.sum(axis=tuple(set(axes) - set(kept)))
             tables.append(margin.reshape(-1, levels, 4))
             groupings.append(range(len(groups), len(groups) + len(tables[-1])))
@@ -70,7 +75,8 @@ def _count(
     table = np.zeros((4, math.prod(shape), levels), dtype=np.int64)
     for start in range(0, len(label), _CHUNK):
         rows = slice(start, start + _CHUNK)
-        group = np.ravel_multi_index([column.codes[rows] for column in columns], shape)
+        codes = [column.codes[rows] for column in columns]
+        group = np.ravel_multi_index(codes, shape) if columns else 0
         counts = count_categories(
             group, level[rows], label[rows], groups=table.shape[1], levels=levels
         )

@@ -1,12 +1,14 @@
 """An audit in plain words and tables."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from heapq import nlargest
 from itertools import groupby
 
 from calibound.auditing.findings import SIGN, Category, Findings, Gap, Need, Verdict
-from calibound.text import aligned, counted, listed, paragraph, printable, quoted
+from calibound.auditing.phrases import group_name, level_name, level_phrase, section, titled
+from calibound.auditing.probability_wording import BINS_AGAINST_CUMULATIVE, probability_sections
+from calibound.text import aligned, counted, listed, printable, quoted
 
 _LEADING_GAPS = 5
 _MOST_GROUPS, _MOST_LINES = 100, 500  # a table that is past both is summarised
@@ -16,12 +18,15 @@ _NEEDS = ("to decide", "to measure")
 
 
 def report(audit: Findings, *, every_gap: bool = False) -> str:
-    """Return the whole report, which leads with the gaps."""
+    """Return the whole report, which leads with the miscalibrated groups, or else the gaps."""
+    if audit.groups:
+        gaps = [_gap_table(audit.gaps)] if every_gap and audit.gaps else []
+        return "\n\n".join([*probability_sections(audit), *gaps, conventions(audit)])
     sections = [
-        _section("Gaps between groups at the same prediction", _gap_sentences(audit)),
+        section("Gaps between groups at the same prediction", _gap_sentences(audit)),
         *([_gap_table(audit.gaps)] if every_gap and audit.gaps else []),
         *(_category_table(list(run)) for _, run in groupby(audit.categories, key=columns_of)),
-        *([_section("Tolerance", _tolerance_sentences(audit))] if audit.to_decide else []),
+        *([section("Tolerance", _tolerance_sentences(audit))] if audit.to_decide else []),
         conventions(audit),
     ]
     return "\n\n".join(sections)
@@ -31,10 +36,16 @@ def conventions(audit: Findings) -> str:
     """State the positive label, the rule, the sign, the confidence and where every row went."""
     settings = audit.settings
     rows = f"{audit.rows + audit.rows_dropped:,} read, {audit.rows:,} audited"
-    method = "exact (Clopper-Pearson)"
-    if settings.bins:
+    method = "martingale mixtures" if settings.anytime else "exact (Clopper-Pearson)"
+    if settings.equal_mass:
+        method += " for the labels, with the scores taken as given"
+    elif settings.bin_count and not settings.anytime:
         method += " for the labels plus Hoeffding's for the scores"
-    hard = "" if settings.bins else ". It is 1 - PPV where 1 is predicted, and NPV - 1 where 0 is"
+    if audit.groups:
+        method = f"betting martingales for the groups; in the bins, {method}"
+    hard = (
+        "" if settings.bin_count else ". It is 1 - PPV where 1 is predicted, and NPV - 1 where 0 is"
+    )
     facts = [
         f"Rows: {rows}, {audit.rows_dropped:,} dropped.",
         f"Label: in column {quoted(audit.label.column)}, {audit.label}.",
@@ -42,42 +53,46 @@ def conventions(audit: Findings) -> str:
         f"Sign: {SIGN}{hard}.",
         f"Intervals: {method}. {confidence(audit)}, if the rows are independent and the model "
         "was not fitted on them.",
+        *([f"Bins: {BINS_AGAINST_CUMULATIVE}"] if settings.bins else []),
         *(f"Note: {note}" for note in audit.notes),
     ]
-    return _section("How this was computed", facts)
+    return section("How this was computed", facts)
 
 
 def confidence(audit: Findings) -> str:
     """Say what the stated confidence covers."""
     level = f"{100 * (1 - audit.settings.delta):.12g}%"
+    level += " confidence" + " at every look" * audit.settings.anytime
     if audit.settings.pointwise:
-        return f"Each holds on its own with {level} confidence, not all together"
-    return f"All {len(audit.categories):,} and every gap hold together with {level} confidence"
+        return f"Each holds on its own with {level}, not all together"
+    if audit.groups:
+        return f"Those of every group, bin and gap hold together with {level}"
+    return f"All {len(audit.categories):,} and every gap hold together with {level}"
+
+
+def gate_failure(audit: Findings, *, strict: bool) -> str | None:
+    """Say in one line why the audit fails its tolerance, if it does.
+
+    Too little data is a failure only if `strict`.
+    """
+    if audit.verdict is not Verdict.OUTSIDE and not (strict and audit.verdict is Verdict.UNDECIDED):
+        return None
+    failed = [each for each in audit.judged if each.verdict is audit.verdict]
+    worst = max(failed, key=lambda each: (max(each.low or 0, -(each.high or 0)), each.n))
+    level = f", {level_phrase(worst)}" if isinstance(worst, Category) else ""
+    nouns = ("group", "groups") if audit.groups else ("category", "categories")
+    fault = "an error outside" if audit.outside else "too little data to show an error within"
+    return (
+        f"Failed: {len(failed):,} of {counted(len(audit.judged), *nouns)} "
+        f"{'has' if len(failed) == 1 else 'have'} {fault} the tolerance of "
+        f"{audit.settings.tolerance:g}, such as {group_name(worst)}{level} "
+        f"({counted(worst.n, 'row')})."
+    )
 
 
 def columns_of(category: Category) -> tuple[str, ...]:
     """Return the names of the columns that define a category's group."""
     return tuple(category.group)
-
-
-def group_name(category: Category) -> str:
-    """Return "race = Asian, sex = Male"."""
-    return ", ".join(f"{printable(k, 40)} = {printable(v, 60)}" for k, v in category.group.items())
-
-
-def level_name(category: Category) -> str:
-    """Return a category's predicted label, or its bin."""
-    if category.bin:
-        return f"{category.bin[0]:.3g} to {category.bin[1]:.3g}"
-    return str(category.predicted)
-
-
-def _level_phrase(category: Category) -> str:
-    return f"{'scored' if category.bin else 'predicted'} {level_name(category)}"
-
-
-def _section(title: str, sentences: Iterable[str]) -> str:
-    return "\n".join([title, *(paragraph(sentence, "  ", "    ") for sentence in sentences)])
 
 
 def _gap_sentences(audit: Findings) -> list[str]:
@@ -115,7 +130,7 @@ def _gap_sentence(gap: Gap) -> str:
         return f"{category.positives / category.n:.1%}{score} where {group_name(category)}"
 
     return (
-        f"- Of the rows {_level_phrase(first)}, the label is positive for {share(first)} and for "
+        f"- Of the rows {level_phrase(first)}, the label is positive for {share(first)} and for "
         f"{share(second)}: {'their errors differ by' if first.bin else 'a gap of'} "
         f"{100 * abs(gap.gap):.1f} points ({100 * low:.1f} to {100 * high:.1f})."
     )
@@ -146,7 +161,7 @@ def _category_table(categories: list[Category]) -> str:
     title = f"Calibration error by {listed(map(printable, first.group), most=len(first.group))}"
     shown, summary = _summarised(categories)
     table = aligned(header, map(row, shown), right={*_NUMERIC, *_NEEDS})
-    return _titled(_section(title, summary), table)
+    return titled(section(title, summary), table)
 
 
 def _summarised(categories: list[Category]) -> tuple[list[Category], list[str]]:
@@ -177,11 +192,7 @@ def _gap_table(gaps: tuple[Gap, ...]) -> str:
         for gap in gaps
     )
     title = "Gaps: the group's error minus the other's"
-    return _titled(title, aligned([*header, "differs"], rows, right=_NUMERIC))
-
-
-def _titled(title: str, table: str) -> str:
-    return "\n  ".join([title, *table.split("\n")])
+    return titled(title, aligned([*header, "differs"], rows, right=_NUMERIC))
 
 
 def _tolerance_sentences(audit: Findings) -> list[str]:
@@ -207,8 +218,9 @@ def _tolerance_sentences(audit: Findings) -> list[str]:
     if audit.to_decide.rows or audit.to_measure.rows:
         sentences.append(
             "These totals are rows drawn like those in hand; the tables count rows of each "
-            "category. Choose a size and audit once: stopping at a welcome result voids the "
-            "confidence."
+            "category."
+            + " Choose a size and audit once: stopping at a welcome result voids the confidence."
+            * (not audit.settings.anytime)
         )
     return sentences
 
@@ -220,7 +232,7 @@ def _need_sentence(
     if need.limit:
         sentence += (
             f"about {need.rows:,}. The limit is {group_name(need.limit)}, "
-            f"{_level_phrase(need.limit)}, which has {need.limit.n:,} and needs "
+            f"{level_phrase(need.limit)}, which has {need.limit.n:,} and needs "
             f"{more(need.limit):,} more."
         )
     else:

@@ -48,6 +48,13 @@ def show(form: Format, *, table: str, data: object, rows: Iterable[Mapping[str, 
         emit(as_json(data) if form is Format.JSON else as_csv(rows))
 
 
+def fail_if(reason: str | None) -> None:
+    """If a check that the user asked for has failed, say why and exit 1."""
+    if reason:
+        print(reason, file=sys.stderr)
+        raise typer.Exit(1)
+
+
 def emit(text: str, path: Path | None = None) -> None:
     """Write `text` and a line end to `path`, or else to standard output."""
     if path is not None:

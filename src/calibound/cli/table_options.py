@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from calibound.cli.numbers import fraction
 from calibound.errors import InputError, naming
 from calibound.text import listed, quoted
 
@@ -27,6 +28,21 @@ MissingGroup = Annotated[
 CaseSensitive = Annotated[
     bool, typer.Option("--case-sensitive", help="Keep apart groups that differ only in case.")
 ]
+Label = Annotated[list[str], typer.Option(metavar="COL", help="The column of true labels.")]
+Groups = Annotated[
+    list[str] | None, typer.Option(metavar="COL", help="A group column; repeatable.")
+]
+Bands = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL=CUTS", help="Group by bands of a number: age=30,45,60. Repeatable."),
+]
+Person = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL", help="The column of persons, if one may have several rows."),
+]
+Strict = Annotated[
+    bool, typer.Option("--strict", help="Also exit 1 if there is too little data to pass.")
+]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an Excel workbook.")]
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="The text's encoding, if the guess is wrong.")
@@ -48,11 +64,36 @@ def once(option: str, columns: list[str] | None) -> str | None:
     return named[0] if named else None
 
 
+def read_bands(given: list[str] | None) -> dict[str, list[float]]:
+    """Read options such as age=30,45,60."""
+    from calibound.tables.bands import checked_bands
+    from calibound.tables.columns import check_distinct
+
+    parts = [text.rpartition("=") for text in given or ()]
+    for name, sign, cuts in parts:
+        if not name:
+            raise InputError(
+                naming("`bands` takes a column and its cuts, as in age=30,45,60, not ")
+                + f"{quoted(sign + cuts)}."
+            )
+    check_distinct([name for name, _, _ in parts])
+    return checked_bands({name: list(map(fraction, cuts.split(","))) for name, _, cuts in parts})
+
+
+def check_gate(tolerance: float | None, *, strict: bool) -> None:
+    """Refuse a gate that has nothing to judge by."""
+    if strict and tolerance is None:
+        raise InputError(naming("`strict` needs a `tolerance` to judge by, such as 0.05."))
+
+
 def check_destination(option: str, path: Path, *others: Path | None) -> None:
     """Refuse to write over a folder, or over a file that the command also reads or writes."""
     if path.is_dir():
         raise InputError(f"{option} {quoted(path)} is a folder. Name a file.")
     for other in filter(None, others):
+        other = Path("/dev/stdin") if str(other) == "-" else other  # which may be a redirected file
+        if other.is_dir() and other.resolve() in path.resolve().parents:
+            raise InputError(f"{option} would add to the table {quoted(other)}. Write elsewhere.")
         both_exist = path.exists() and other.exists()
         if path.samefile(other) if both_exist else path.resolve() == other.resolve():
             raise InputError(f"{option} would overwrite {quoted(other)}. Name another file.")

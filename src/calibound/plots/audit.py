@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from calibound.auditing.findings import Category, Findings, Verdict
+from calibound.auditing.findings import Category, Findings, GroupError, Verdict
 from calibound.auditing.wording import columns_of, confidence
+from calibound.plots import probabilities
 from calibound.plots.lettering import legible
 from calibound.plots.style import COLOURS, PAGE_WIDTH, check_plot_name, drawing
 from calibound.text import quoted
@@ -20,6 +21,12 @@ from calibound.text import quoted
 __all__ = ["check_plot_name", "plot_audit"]
 
 _MOST_LINES, _MOST_PANELS, _PANELS_ACROSS = 80, 32, 4
+_MOST_GROUPS = 24  # in an audit of probabilities, where each has two panels
+_READING = (
+    "Above: each bin's share of positives against its mean score, with the error's interval. "
+    "Below: score minus label, summed up to each score and divided by n. The curve rises where "
+    "scores are too high, and its full height is the estimate. A shaded range is shown to be off."
+)
 _BAND = "#E3F1EA"
 _LOOKS: dict[Verdict | None, tuple[str, str]] = {
     None: (COLOURS[0], "o"),
@@ -31,11 +38,17 @@ _LOOKS: dict[Verdict | None, tuple[str, str]] = {
 Group = Sequence[Category]
 
 
-def plot_audit(audit: Findings, path: Path | str) -> None:
-    """Draw `audit` to a PDF, PNG or SVG file."""
+def plot_audit(audit: Findings, path: Path | str | None = None) -> Figure:
+    """Draw `audit` and return the figure. With a `path`, also save it as PDF, PNG or SVG."""
     groups = [list(run) for _, run in groupby(audit.categories, key=lambda c: c.group)]
-    binned = audit.settings.bins is not None
-    shown = _choose(groups, _MOST_PANELS if binned else _MOST_LINES)
+    binned, tolerance = audit.settings.bin_count is not None, audit.settings.tolerance
+    judged: Sequence[Sequence[Category | GroupError]] = [
+        [error] for error in audit.groups
+    ] or groups
+    places = _choose(
+        judged, _MOST_GROUPS if audit.groups else _MOST_PANELS if binned else _MOST_LINES
+    )
+    shown = [groups[place] for place in places]
     height = 1.5 * math.ceil(len(shown) / _PANELS_ACROSS) + 0.4 if binned else 0.2 * len(shown)
     caption = (
         f"{audit.rows:,} rows audited, {audit.rows_dropped:,} dropped. Label: in column "
@@ -43,31 +56,45 @@ def plot_audit(audit: Findings, path: Path | str) -> None:
         f"Intervals: {confidence(audit).lower()}."
     )
     if len(shown) < len(groups):
-        failed = audit.settings.tolerance is not None and audit.outside
+        failed = audit.verdict is Verdict.OUTSIDE
         caption += (
             f" Only {len(shown)} of the {len(groups):,} groups are drawn, the largest first"
             f"{' among those outside the tolerance' if failed else ''}."
         )
-    with drawing(Path(path), size=(PAGE_WIDTH, height + 1.7)) as figure:
-        (_draw_bins if binned else _draw_labels)(figure, shown, audit.settings.tolerance)
+    if audit.groups:
+        height, caption = probabilities.height(len(shown)), f"{_READING} {caption}"
+    with drawing(
+        *([] if path is None else [Path(path)]), size=(PAGE_WIDTH, height + 1.7)
+    ) as figure:
+        if audit.groups:
+            errors = [audit.groups[place] for place in places]
+            panels = zip(errors, shown, strict=True)
+            probabilities.draw_groups(
+                figure, [(_name(bins[0], 56), _LOOKS[e.verdict][0], e, bins) for e, bins in panels]
+            )
+        else:
+            (_draw_bins if binned else _draw_labels)(figure, shown, tolerance)
         figure.suptitle(
-            "Calibration error: prediction \N{MINUS SIGN} label",
+            "Calibration by group"
+            if audit.groups
+            else "Calibration error: prediction \N{MINUS SIGN} label",
             x=0.01,
             ha="left",
         )
-        caption = textwrap.fill(legible(caption, 600), 135)
+        caption = textwrap.fill(legible(caption, 900), 135)
         figure.supxlabel(caption, x=0.01, ha="left", fontsize=7, color="0.3")
-        if audit.settings.tolerance is not None:
-            _add_legend(figure, audit.settings.tolerance)
+        if tolerance is not None:
+            _add_legend(figure, tolerance, shaded=not audit.groups)
+    return figure
 
 
-def _choose(groups: Sequence[Group], most: int) -> list[Group]:
+def _choose(groups: Sequence[Sequence[Category | GroupError]], most: int) -> list[int]:
     def importance(place: int) -> tuple[bool, int]:
         outside = any(c.verdict is Verdict.OUTSIDE for c in groups[place])
         return outside, sum(c.n for c in groups[place])
 
     ranked = sorted(range(len(groups)), key=importance, reverse=True)
-    return [groups[place] for place in sorted(ranked[:most])]
+    return sorted(ranked[:most])
 
 
 def _draw_labels(figure: Figure, groups: Sequence[Group], tolerance: float | None) -> None:
@@ -122,17 +149,21 @@ def _draw_bins(figure: Figure, groups: Sequence[Group], tolerance: float | None)
         axes.set_ylabel("error")
 
 
-def _add_legend(figure: Figure, tolerance: float) -> None:
+def _add_legend(figure: Figure, tolerance: float, *, shaded: bool) -> None:
     marks = [
-        Line2D([], [], color=colour, marker=marker, markersize=3.5, label=verdict)
+        Line2D(
+            [], [], color=colour, marker=marker if shaded else "o", markersize=3.5, label=verdict
+        )
         for verdict, (colour, marker) in _LOOKS.items()
         if verdict
     ]
-    band = Patch(color=_BAND, label=f"tolerance {tolerance:g}")
+    band = Patch(color=_BAND if shaded else "none", label=f"tolerance {tolerance:g}")
     figure.legend(handles=[band, *marks], loc="upper right", ncols=4, fontsize=6.5, handlelength=1)
 
 
 def _name(category: Category, width: int) -> str:
+    if not category.group:
+        return "everyone"
     if len(category.group) > 1:
         each = max(8, width // len(category.group))
         return ", ".join(legible(value, each) for value in category.group.values())

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from calibound.errors import InputError
+from calibound.tables.bands import Bands, cut
 from calibound.tables.columns import (
     Column,
     Locate,
@@ -33,7 +34,15 @@ class GroupLimit(Protocol):
 
 
 def observe(
-    data: Any, label: Any, prediction: Any, score: Any, groups: Any, settings: GroupLimit
+    data: Any,
+    label: Any,
+    prediction: Any,
+    score: Any,
+    groups: Any,
+    settings: GroupLimit,
+    *,
+    person: Any = None,
+    bands: Bands | None = None,
 ) -> Observations:
     """Collect the columns, each of which is a name in `data` or the values themselves."""
     if data is not None and _names(data) is None:
@@ -44,10 +53,15 @@ def observe(
     output = ("score", score) if prediction is None else ("prediction", prediction)
     given = [_resolve(data, "label", label), _resolve(data, *output)]
     labels = as_series(*given[0])
-    given += _groups(data, groups, len(labels))
+    given += [] if groups is None else _groups(data, groups, len(labels))
+    bands = bands or {}
+    given += [_resolve(data, "bands", name) for name in bands if name not in dict(given[2:])]
     settings.check_groups([name for name, _ in given[2:]])
     check_distinct([name for name in (label, output[1]) if isinstance(name, str)])
     check_distinct([*([label] if isinstance(label, str) else []), *(n for n, _ in given[2:])])
+    grouping = slice(2, len(given))
+    given += [] if person is None else [_resolve(data, "person", person)]
+    check_distinct([name for name in (label, person) if isinstance(name, str)])
     series = [(given[0][0], labels)]
     series += [(name, as_series(name, values, len(labels))) for name, values in given[1:]]
     locate = _check_rows(given, series)
@@ -56,9 +70,50 @@ def observe(
         output=(
             _numbers(*series[1], given[1][1], locate) if prediction is None else _column(*series[1])
         ),
-        groups=[_column(*named, group=True) for named in series[2:]],
+        groups=[
+            cut(_numbers(name, values, values, locate), bands[name])
+            if name in bands
+            else _column(name, values, group=True)
+            for name, values in series[grouping]
+        ],
         locate=locate,
+        person=None if person is None else _column(*series[-1]),
     )
+
+
+class Frame:
+    """Named columns of a table in memory, offered as `reader.Table` offers those of a file."""
+
+    def __init__(self, data: Any, names: Sequence[str], extra: Sequence[Named] = ()) -> None:
+        if _names(data) is None:
+            if np.ndim(data) not in (1, 2):
+                raise InputError(
+                    "The data must be a data frame, a dict of columns or an array, not a "
+                    f"{type(data).__name__}. If it is in a file, read that first."
+                )
+            data = pd.DataFrame(data)
+        given = [*(_resolve(data, "column", name) for name in names), *extra]
+        self._given = dict(given)
+        self._series = {name: as_series(name, values) for name, values in given}
+        self.locate = _check_rows(given, list(self._series.items()))
+        self.notes: list[str] = []
+
+    def check_distinct(self, names: Sequence[str]) -> None:
+        """Refuse one column in two roles."""
+        check_distinct(names)
+
+    def column(self, name: str) -> Column:
+        """Return a column as text."""
+        return _column(name, self._series[name])
+
+    def numbers(self, name: str) -> Numbers:
+        """Return a column as numbers, or raise an `InputError` that points at one that is not."""
+        return _numbers(name, self._series[name], self._given[name], self.locate)
+
+    def holds_categories(self, name: str) -> bool:
+        """Tell whether a column's type declares categories, even if they are numbers."""
+        kind = self._series[name].dtype
+        return isinstance(kind, pd.CategoricalDtype) or kind.kind == "b"
 
 
 def _names(data: Any) -> list[Any] | None:
@@ -119,7 +174,7 @@ def _check_rows(given: list[Named], series: list[Named]) -> Locate:
         lengths = listed(f"{quoted(name)} has {len(values):,}" for name, values in series)
         raise InputError(f"The columns differ in their number of rows: {lengths}.")
     if not len(series[0][1]):
-        raise InputError("There are no rows to audit.")
+        raise InputError("There are no rows to audit or repair.")
     indexed = [(n, v.index) for n, v in given if isinstance(v, pd.Series | pd.DataFrame)]
     if not indexed:
         return locator("position", int)

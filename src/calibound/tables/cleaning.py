@@ -57,11 +57,16 @@ def clean_rows(
     if not kept.any():
         raise InputError(" ".join(["No row is complete.", *faults.values()]))
     notes += [f"{fault} Those rows were dropped." for fault in faults.values()]
+    named = [name_groups(column.select(kept), notes, case_sensitive) for column in groups]
+    return CleanRows(label.select(kept), named, kept, among(kept, locate), notes)
+
+
+def among(kept: Mask, locate: Locate) -> Locate:
+    """Return a `Locate` for the `kept` rows, which still names them as the user does."""
 
     def locate_kept(rows: Mask) -> str:
         everywhere = np.zeros(len(kept), dtype=bool)
         everywhere[kept] = rows
         return locate(everywhere)
 
-    named = [name_groups(column.select(kept), notes, case_sensitive) for column in groups]
-    return CleanRows(label.select(kept), named, kept, locate_kept, notes)
+    return locate_kept

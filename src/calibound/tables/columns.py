@@ -94,6 +94,7 @@ class Observations:
     groups: Sequence[Column]
     locate: Locate
     notes: Sequence[str] = field(default_factory=tuple)
+    person: Column | None = None
 
 
 def spell(value: Any) -> str:

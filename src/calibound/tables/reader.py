@@ -62,10 +62,22 @@ class Table:
     _cells: dict[str, list[Any]]
     _decimal: str | None
     _points_usual: bool
+    whole: list[Any] = field(default_factory=list)  # if asked for, every column as Arrow holds it
+    is_text: bool = False  # whether the file is CSV or the like, whose cells have no types
 
     def check_distinct(self, names: Sequence[str]) -> None:
         """Refuse one column in two roles, however it was spelt."""
         check_distinct([self.names[self.places[name][0]] for name in names])
+
+    def holds_categories(self, name: str) -> bool:
+        """Tell whether a column's type declares categories, even if they are numbers."""
+        kind = self._cells[name][0].type
+        return bool(pa.types.is_dictionary(kind) or pa.types.is_boolean(kind))
+
+    def whole_as_text(self) -> list[list[str]]:
+        """Return the cells of every column."""
+        columns = zip(self.whole, self.names, strict=True)
+        return [_as_text(column, name).to_pylist() for column, name in columns]
 
     def variety(self, name: str) -> int:
         """Count a column's different cells, without reading them into Python."""
@@ -103,11 +115,14 @@ def read_table(
     classes: Sequence[str],
     others: Sequence[str] | None = (),
     dialect: Dialect | None = None,
+    *,
+    whole: bool = False,
 ) -> Table:
     """Read some columns of the table at `path`, or of standard input if that is "-".
 
     `classes` are columns of few values, such as labels and groups, and are held in about a byte a
     row. `others` may hold anything; None stands for all the remaining columns that have a name.
+    With `whole`, every column is also kept as it is, for writing the table out again.
     """
     dialect = dialect or Dialect()
     source = "Standard input" if str(path) == "-" else quoted(path.name)
@@ -124,9 +139,10 @@ def read_table(
             others = [n for place, n in enumerate(reader.names) if n and place not in taken]
         places |= _places(others, reader.names, source)
         coders = {name: _Coder(name) for name in classes}
-        cells: dict[str, list[Any]] = {name: [] for name in others}
+        copied = range(len(reader.names) * whole)
+        cells: dict[Any, list[Any]] = {key: [] for key in (*others, *copied)}
         fillers = Fillers(reader.names, typed=isinstance(reader, Parquet | ParquetParts))
-        for batch in _batches(reader, places, fillers, source):
+        for batch in _batches(reader, {**places, **{p: [p] for p in copied}}, fillers, source):
             for name, coder in coders.items():
                 coder.add(batch[name])
                 coder.check_few()
@@ -144,7 +160,16 @@ def read_table(
         cells = {name: pa.chunked_array(c).slice(start, count).chunks for name, c in cells.items()}
     notes = reader.notes + notes
     return Table(
-        reader.names, places, locate, notes, columns, cells, dialect.decimal, not semicolons
+        reader.names,
+        places,
+        locate,
+        notes,
+        columns,
+        cells,
+        dialect.decimal,
+        not semicolons,
+        whole=[pa.chunked_array(cells.pop(place)) for place in copied],
+        is_text=isinstance(reader, Delimited),
     )
 
 
@@ -177,10 +202,10 @@ def _places(wanted: Sequence[str], names: list[str], source: str) -> dict[str, l
 
 def _batches(
     reader: _Reader,
-    places: dict[str, list[int]],
+    places: dict[Any, list[int]],
     fillers: Fillers,
     source: str,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[dict[Any, Any]]:
     """Yield the wanted columns of the rows with data, and mark all other rows in `fillers`."""
     wanted = list(dict.fromkeys(place for found in places.values() for place in found))
     for columns in reader.batches(wanted):

@@ -10,7 +10,7 @@ import typer
 from calibound.auditing.settings import Settings
 from calibound.cli import table_options as options
 from calibound.cli.numbers import real_option, whole_option
-from calibound.cli.output import Format, as_csv, as_json, emit
+from calibound.cli.output import Format, as_csv, as_json, emit, fail_if
 from calibound.errors import InputError, as_flags
 from calibound.text import quoted
 
@@ -23,20 +23,20 @@ _SUFFIXES = {".txt": Format.TABLE, ".json": Format.JSON, ".csv": Format.CSV}
 
 def main(
     file: options.File,
-    label: Annotated[list[str], typer.Option(metavar="COL", help="The column of true labels.")],
-    group: Annotated[list[str], typer.Option(metavar="COL", help="A group column; repeatable.")],
+    label: options.Label,
+    group: options.Groups = None,
     prediction: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="The column of predicted labels.")
     ] = None,
     score: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL", help="The column of scores, with a rule below."),
+        typer.Option(metavar="COL", help="The column of scores; with no rule, probabilities."),
     ] = None,
     threshold: Annotated[
         float | None, real_option("Predict positive when score >= T.", metavar="T")
     ] = None,
     bins: Annotated[
-        int | None, whole_option("Audit probabilities in B equal bins.", metavar="B")
+        int | None, whole_option("Judge probabilities bin by bin, in B bins.", metavar="B")
     ] = None,
     intersect: Annotated[
         bool, typer.Option("--intersect", help="Add every combination of the group columns.")
@@ -75,10 +75,19 @@ def main(
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    equal_mass: Annotated[
+        bool, typer.Option("--equal-mass", help="Give the bins equal rows, not equal widths.")
+    ] = False,
+    bands: options.Bands = None,
+    person: options.Person = None,
+    anytime: Annotated[
+        bool, typer.Option("--anytime", help="Make intervals hold at every look as rows arrive.")
+    ] = False,
+    strict: options.Strict = False,
 ) -> None:
     """Measure a model's calibration in every group, how sure that is, and the rows still needed."""
     from calibound.auditing.analysis import analyse
-    from calibound.auditing.wording import conventions, report
+    from calibound.auditing.wording import conventions, gate_failure, report
     from calibound.tables.reader import Dialect
 
     options.once("label", label)
@@ -95,9 +104,15 @@ def main(
         drop_missing=drop_missing,
         missing_group=missing_group,
         case_sensitive=case_sensitive,
+        equal_mass=equal_mass,
+        anytime=anytime,
+        probabilities=bool(score) and threshold is None and bins is None,
     )
     settings.check_output(prediction=bool(prediction), score=bool(score))
-    settings.check_groups(group)
+    options.check_gate(tolerance, strict=strict)
+    cuts = options.read_bands(bands)
+    groups = [*(group or ()), *(name for name in cuts if name not in (group or ()))]
+    settings.check_groups(groups)
     output = None if str(output) == "-" else output
     if output is not None:
         options.check_destination("--output", output, file, plot)
@@ -109,7 +124,8 @@ def main(
         check_plot_name(plot)
 
     dialect = Dialect(sheet, encoding, decimal)
-    result = analyse(_observe(file, label[0], *outputs, group, dialect), settings)
+    who = options.once("person", person)
+    result = analyse(_observe(file, label[0], *outputs, groups, cuts, who, dialect), settings)
     result = replace(result, notes=tuple(map(as_flags, result.notes)))
     if form is Format.CSV:
         emit(as_csv(result.to_rows(gaps=gaps)), output)
@@ -120,8 +136,7 @@ def main(
         emit(report(result, every_gap=gaps), output)
     if plot is not None:
         plot_audit(result, plot)
-    if tolerance is not None and result.outside:
-        raise typer.Exit(1)
+    fail_if(gate_failure(result, strict=strict))
 
 
 def _format_of(output: Path) -> Format:
@@ -139,16 +154,26 @@ def _observe(
     prediction: str | None,
     score: str | None,
     groups: list[str],
+    bands: dict[str, list[float]],
+    person: str | None,
     dialect: "Dialect",
 ) -> "Observations":
+    from calibound.tables.bands import cut
     from calibound.tables.columns import Observations
     from calibound.tables.reader import read_table
 
-    classes = [label, *([] if prediction is None else [prediction]), *groups]
-    table = read_table(file, classes, [] if score is None else [score], dialect)
+    classes = [label, *([] if prediction is None else [prediction])]
+    classes += [name for name in groups if name not in bands]
+    others = [name for name in (score, person, *bands) if name is not None]
+    table = read_table(file, classes, others, dialect)
     output = score if score is not None else classes[1]
     table.check_distinct([label, output])
     table.check_distinct([label, *groups])
+    table.check_distinct([label] if person is None else [label, person])
     values = table.column(output) if score is None else table.numbers(score)
-    columns = [table.column(name) for name in groups]
-    return Observations(table.column(label), values, columns, table.locate, table.notes)
+    columns = [
+        cut(table.numbers(name), bands[name]) if name in bands else table.column(name)
+        for name in groups
+    ]
+    persons = None if person is None else table.column(person)
+    return Observations(table.column(label), values, columns, table.locate, table.notes, persons)

@@ -1,0 +1,60 @@
+"""A picture of an audit of probabilities: each group's reliability diagram and cumulative curve."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from calibound.auditing.findings import Category, GroupError
+
+ACROSS = 4
+Panel = tuple[str, str, GroupError, Sequence[Category]]  # a name, a colour, a group and its bins
+
+
+def height(groups: int) -> float:
+    """Return the inches that so many groups take."""
+    return 2.45 * math.ceil(groups / ACROSS)
+
+
+def draw_groups(figure: Figure, panels: Sequence[Panel]) -> None:
+    """Draw each group's reliability diagram above its cumulative curve."""
+    across, down = min(len(panels), ACROSS), math.ceil(len(panels) / ACROSS)
+    grid = figure.subplots(2 * down, across, squeeze=False, height_ratios=[3, 2] * down)
+    pairs = list(zip(grid[0::2].flat, grid[1::2].flat, strict=True))
+    for above, below in pairs[len(panels) :]:
+        above.remove()
+        below.remove()
+    reach = max(abs(y) for _, _, group, _ in panels for y in (0.01, *group.curve[1])) * 1.1
+    for place, (name, colour, group, bins) in enumerate(panels):
+        above, below = pairs[place]
+        _draw_reliability(above, bins, colour)
+        _draw_curve(below, group, colour)
+        above.set_title(f"{textwrap.fill(name, 30)}\nn = {group.n:,}", fontsize=7)
+        below.set(ylim=(-reach, reach), xlabel="score")
+        for axes, label in (above, "share positive"), (below, "cumulative error"):
+            axes.set(xlim=(-0.03, 1.03), xticks=(0, 0.5, 1), ylabel="" if place % across else label)
+            axes.tick_params(labelleft=not place % across, labelbottom=axes is below)
+
+
+def _draw_reliability(axes: Axes, bins: Sequence[Category], colour: str) -> None:
+    points = [(c.mean_score, c.error, c.low, c.high) for c in bins if c.n]
+    score, error, low, high = np.array(points, dtype=float).reshape(-1, 4).T
+    axes.plot((0, 1), (0, 1), color="black", linewidth=0.6)
+    axes.vlines(score, (score - high).clip(0, 1), (score - low).clip(0, 1), colour, linewidth=0.8)
+    axes.plot(score, score - error, "o", color=colour, markersize=2.5)
+    axes.set(ylim=(-0.03, 1.03), yticks=(0, 0.5, 1))
+
+
+def _draw_curve(axes: Axes, group: GroupError, colour: str) -> None:
+    axes.axhline(0, color="black", linewidth=0.6)
+    if not group.n:
+        return
+    scores, heights = group.curve
+    axes.step((0, *scores, 1), (0, *heights, heights[-1]), where="post", color=colour, linewidth=1)
+    if group.range:
+        axes.axvspan(*group.range, color=colour, alpha=0.1, linewidth=0)
+    limits = f"error {group.estimate:.3f} ({group.low:.3f} to {group.high:.3f})"
+    axes.set_title(limits, fontsize=6.5, pad=2)
