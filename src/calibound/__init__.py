@@ -9,13 +9,21 @@ from calibound.errors import InputError
 if TYPE_CHECKING:
     from calibound import bounds
     from calibound.auditing.api import audit
+    from calibound.auditing.scorer import scorer
     from calibound.bounds.planning import plan
+    from calibound.repairing.estimator import Repair, repair
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "__version__", "audit", "bounds", "plan"]
+__all__ = ["InputError", "Repair", "__version__", "audit", "bounds", "plan", "repair", "scorer"]
 
 # Loaded on first use, so that a training job does not pay for pandas and SciPy's statistics.
-_FUNCTIONS = {"audit": "calibound.auditing.api", "plan": "calibound.bounds.planning"}
+_FUNCTIONS = {
+    "audit": "calibound.auditing.api",
+    "plan": "calibound.bounds.planning",
+    "scorer": "calibound.auditing.scorer",
+    "repair": "calibound.repairing.estimator",
+    "Repair": "calibound.repairing.estimator",
+}
 
 
 def __getattr__(name: str) -> object:

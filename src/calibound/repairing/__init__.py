@@ -1,0 +1,1 @@
+"""Fitting, storing and applying a repair of probabilities."""

@@ -1,0 +1,128 @@
+"""A fitted repair with its audits, as a report and as JSON."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from calibound.auditing.phrases import group_name, section, titled
+from calibound.auditing.probability_wording import (
+    error_cells,
+    fault_sentences,
+    listed_groups,
+    verdict_sentence,
+)
+from calibound.auditing.result import Audit
+from calibound.repairing.model import Categories, Measure, Model
+from calibound.tables.columns import Mask
+from calibound.tables.labels import Coding
+from calibound.text import aligned, counted, listed, quoted
+
+
+@dataclass(frozen=True)
+class Check:
+    """How one set of scores fares on the held-out rows."""
+
+    audit: Audit
+    log_loss: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the terms of the audit, its groups and its verdict."""
+        whole = self.audit.to_dict()
+        keys = "rows", "delta", "tolerance", "verdict", "groups"
+        return {"log_loss": self.log_loss, **{key: whole[key] for key in keys}}
+
+
+@dataclass(frozen=True, repr=False)
+class Outcome:
+    """A repair, the rows behind it, and the checks of the rows that were `held_out`, if any."""
+
+    model: Model
+    label: Coding
+    rows_fitted: int
+    held_out: Mask
+    before: Check | None
+    after: Check | None
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--format json` prints."""
+        before, after = (check and check.to_dict() for check in (self.before, self.after))
+        return {
+            "rows": len(self.held_out),
+            "rows_fitted": self.rows_fitted,
+            "rows_held_out": int(self.held_out.sum()),
+            "changes_nothing": self.model.changes_nothing,
+            "verdict": after and after["verdict"],
+            "notes": list(self.notes),
+            "before": before,
+            "after": after,
+        }
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        """Return the groups before and after, as the records that `--format csv` prints."""
+        checks = {"before": self.before, "after": self.after}
+        return [
+            {"scores": when, **row}
+            for when, check in checks.items()
+            if check
+            for row in check.audit.to_rows()
+        ]
+
+    def __repr__(self) -> str:
+        if not (self.before and self.after):
+            warning = "No rows were held out. Audit the repaired scores on rows not fitted on."
+            return f"{section('No certificate', [warning])}\n\n{self.terms()}"
+        losses = f"The log loss goes from {self.before.log_loss:.4f} to {self.after.log_loss:.4f}."
+        audit = self.after.audit
+        sections = [
+            section(f"On {counted(audit.rows, 'held-out row')}", [losses]),
+            section("Before the repair", _summary(self.before.audit)),
+            section("After the repair", _summary(audit)),
+            _comparison(self.before.audit, audit),
+            self.terms(),
+        ]
+        return "\n\n".join(sections)
+
+    def terms(self) -> str:
+        """State where every row went, how each column was read, and the confidence."""
+        model, held = self.model, int(self.held_out.sum())
+        read = [f"the score {quoted(model.score)}"]
+        for kind, words in (Categories, "categories"), (Measure, "numbers"):
+            if names := [quoted(c.name) for c in model.columns if isinstance(c, kind)]:
+                read.append(f"{listed(names, most=30)} as {words}")
+        found = "curves"
+        if model.trees:
+            found += f", and {len(model.trees)} small trees for faults where columns overlap"
+        if model.changes_nothing:
+            found = "none. These rows show no miscalibration, so the scores stay as they are"
+        facts = [
+            f"Rows: {len(self.held_out):,} read, {self.rows_fitted:,} fitted, {held:,} held out, "
+            f"{len(self.held_out) - self.rows_fitted - held:,} dropped.",
+            f"Label: in column {quoted(self.label.column)}, {self.label}.",
+            f"Columns: {'; '.join(read)}.",
+            f"Correction: {found}.",
+        ]
+        if self.before:
+            level = 100 - 200 * self.before.audit.settings.delta  # each audit has half of delta
+            facts.append(
+                f"Limits: all hold together with {level:.12g}% confidence, if the rows are "
+                "independent and the model was not fitted on them."
+            )
+        return section("How this was computed", [*facts, *(f"Note: {note}" for note in self.notes)])
+
+
+def _summary(audit: Audit) -> list[str]:
+    return [*fault_sentences(audit, most=3), *[verdict_sentence(audit)] * bool(audit.verdict)]
+
+
+def _comparison(before: Audit, after: Audit) -> str:
+    shown, summary = listed_groups(after.groups)
+    earlier = {tuple(group.group.items()): group for group in before.groups}
+    numbers = ["n", "before", "low", "high", "after", "low", "high"]
+    judged = after.verdict is not None
+    rows = (
+        [group_name(g), f"{g.n:,}", *error_cells(earlier[tuple(g.group.items())]), *error_cells(g)]
+        + [str(g.verdict)] * judged
+        for g in shown
+    )
+    table = aligned(["group", *numbers, *["verdict after"] * judged], rows, right=numbers)
+    return titled(section("Cumulative error by group", summary), table)
