@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from calibound.auditing.findings import GroupError, Verdict
 from calibound.auditing.settings import Settings
 from calibound.auditing.tally import Tally
-from calibound.calibration.cumulative import TENTHS, RunningSums, pack
+from calibound.calibration.cumulative import TENTHS, RunningSums, pack, rough_order
 from calibound.tables.columns import Column, Numbers
 from calibound.tables.precision import as_stored
 
@@ -58,11 +58,14 @@ def group_errors(
 def _rows_by_group(
     counts: Tally, columns: Sequence[Column], rows: NDArray[np.uint64]
 ) -> Iterator[NDArray[np.uint64]]:
-    named = {column.name: column for column in columns}
+    order = rough_order(rows)  # once, for all groupings
+    rows = rows.take(order)
+    named = {column.name: (len(column.values), column.codes.take(order)) for column in columns}
     for grouping in counts.groupings:
         code = np.zeros(len(rows), dtype=np.min_scalar_type(len(grouping)))
         for name in counts.groups[grouping[0]]:
-            code = code * len(named[name].values) + named[name].codes
+            size, codes = named[name]
+            code = code * size + codes
         gathered = rows.take(np.argsort(code, kind="stable")) if len(grouping) > 1 else rows
         yield from np.split(gathered, counts.n[grouping].sum(axis=1).cumsum()[:-1])
 

@@ -42,6 +42,14 @@ def pack(score: NDArray[np.floating], label: NDArray[Any]) -> NDArray[np.uint64]
     return np.asarray(rows | label.astype(np.uint8))
 
 
+def rough_order(rows: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """Return an order that sorts packed rows but for their last digits, in half argsort's time."""
+    low = np.uint64(2 ** len(rows).bit_length() - 1)
+    keys = rows & ~low | np.arange(len(rows), dtype=np.uint64)
+    keys.sort()
+    return (keys & low).view(np.int64)
+
+
 @dataclass(frozen=True)
 class RunningSums:
     """The sums of p - y and of its square, from zero and then up to each distinct score."""
@@ -55,7 +63,7 @@ class RunningSums:
     @classmethod
     def of(cls, rows: NDArray[np.uint64], tenths: Floats = TENTHS) -> "RunningSums":
         """Sum one or more rows from `pack`. `tenths` may be rounded as the scores were."""
-        rows = np.sort(rows)
+        rows = np.sort(rows, kind="stable")  # a single pass, after `rough_order`
         scores = (rows >> np.uint64(1)).view(np.float64)
         # As the two parts of a complex number, both sums take one pass.
         sums = np.zeros(len(rows) + 1, dtype=np.complex128)
