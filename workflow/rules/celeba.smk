@@ -1,33 +1,47 @@
 # CelebA: fetch, check, embed in shards, and assemble the array that training jobs share.
 
+from dataclasses import astuple
+
 from calibound.data.celeba import official
-from calibound.data.celeba.layouts import Layout, find_layout
-from calibound.data.celeba.shards import job_rows
-from calibound.data.celeba.source import DOWNLOAD, weights_identity
+from calibound.data.celeba.layouts import find_layout
+from calibound.data.celeba.shards import discard_receipts_of_lost_shards, job_rows
+from calibound.data.celeba.identity import backbone_precision, weights_file
+from calibound.data.celeba.source import DOWNLOAD
 from calibound.data.celeba.weights import locate_weights
-from calibound.study.jobs.forecast import embedding_seconds, forecast
+from calibound.study.jobs.forecast import forecast
 
 # Paths hold a fingerprint of all that decides their content. Parameters take `input`, which keeps
 # Snakemake from tracking them, so moving the images or changing `device` repeats nothing.
 EMBEDDING = CONFIG.embedding
-CELEBA_RAW = Path(WORK, "raw/celeba")
+CELEBA_RAW = [f"{WORK}/raw/celeba/{file.name}" for file in (official.ARCHIVE, official.TABLE)]
 CELEBA_WORK = f"{WORK}/celeba/{STUDY.datasets['celeba'].identity}"
-CELEBA_SHARDS = f"{WORK}/celeba/shards"
+CELEBA_SHARDS = on_disk(f"{WORK}/celeba/shards")
+CELEBA_DATASET = dataset_files(STUDY.folder_of("celeba"))
 CELEBA_JOBS = {
     f"{CELEBA_WORK}/embedded/{rows.start}-{rows.stop}.json": len(rows)
     for rows in job_rows(STUDY.datasets["celeba"].rows, EMBEDDING.images_per_job)
 }
-CELEBA_WEIGHTS = weights_identity(
+CELEBA_WEIGHTS = weights_file(
     EMBEDDING.backbone, locate_weights(EMBEDDING.backbone, EMBEDDING.weights)
 )
-CELEBA_DOWNLOADED = Layout(CELEBA_RAW / official.ARCHIVE.name, CELEBA_RAW / official.TABLE.name)
-CELEBA_FILES = CELEBA_DOWNLOADED if CONFIG.celeba == DOWNLOAD else find_layout(Path(CONFIG.celeba))
-CELEBA_GPU = {"gpu": 1} if CONFIG.gpu and CONFIG.device in ("auto", "cuda") else {}
-# Three times what one core takes without bfloat16.
-CELEBA_MINUTES = 10 + round(embedding_seconds(EMBEDDING.backbone, max(CELEBA_JOBS.values())) / 20)
+CELEBA_PRECISION = backbone_precision(EMBEDDING, on_disk(WORK))
+if CONFIG.celeba == DOWNLOAD:
+    CELEBA_DOWNLOADS, (CELEBA_IMAGES, CELEBA_TABLE) = ancient(CELEBA_RAW), map(on_disk, CELEBA_RAW)
+else:
+    CELEBA_DOWNLOADS, (CELEBA_IMAGES, CELEBA_TABLE) = [], astuple(find_layout(Path(CONFIG.celeba)))
+CELEBA_GPU = {"gpu": 1} if takes_gpu(CONFIG.device) else {}
+CELEBA_RECEIPTS = {on_disk(path): images for path, images in CELEBA_JOBS.items()}
 
-if not workflow.remote_exec and CONFIG.device in ("auto", "cpu"):
-    CELEBA_FORECAST = forecast(STUDY, CELEBA_JOBS, Path(WORK), workflow.resource_settings.cores)
+if not workflow.remote_exec and PURGED.intersection(CELEBA_DATASET):
+    discard_receipts_of_lost_shards(CELEBA_RECEIPTS, CELEBA_SHARDS)
+if CELEBA_PRECISION == "bfloat16" and EMBEDDING.precision == "auto" and not workflow.remote_exec:
+    say(
+        "Keeping the stored bfloat16 embeddings. Set `embedding.precision` to float32 to replace them."
+    )
+if not (workflow.remote_exec or GPUS or (CELEBA_GPU and on_a_cluster())):
+    CELEBA_FORECAST = forecast(
+        STUDY, CELEBA_RECEIPTS, on_disk(WORK), workflow.resource_settings.cores
+    )
     if CELEBA_FORECAST:
         say(CELEBA_FORECAST)
 
@@ -35,8 +49,7 @@ if not workflow.remote_exec and CONFIG.device in ("auto", "cpu"):
 rule celeba_download:
     """Print CelebA's terms, then fetch and verify it. An interrupted download resumes."""
     output:
-        # The table comes first and is not listed, or a failure afterwards would delete it.
-        archive=CELEBA_DOWNLOADED.images,
+        file=CELEBA_RAW[0],
     log:
         f"{WORK}/logs/celeba/download.log",
     localrule: True
@@ -49,18 +62,31 @@ rule celeba_download:
     params:
         calibound=command,
         options=download_options,
-        folder=subpath(output.archive, parent=True),
+        folder=subpath(output.file, parent=True),
+        which="--images-only",
     message:
         "Fetching CelebA"
     shell:
-        "{params.calibound} step celeba download {params.options:q} --output {params.folder:q}"
-        " 2>&1 | tee {log:q} >&2"
+        "{params.calibound} step celeba download {params.options:q} {params.which}"
+        " --output {params.folder:q} 2>&1 | tee {log:q} >&2"
+
+
+# A job of its own, or Google Drive's refusal of the table would delete the images.
+use rule celeba_download as celeba_download_table with:
+    input:
+        archive=ancient(CELEBA_RAW[0]),
+    output:
+        file=CELEBA_RAW[1],
+    log:
+        f"{WORK}/logs/celeba/download-table.log",
+    params:
+        which="",
 
 
 rule celeba_weights:
     """Fetch the backbone's weights and check them. Compute nodes often have no internet."""
     output:
-        weights=f"{WORK}/celeba/weights-{CELEBA_WEIGHTS}.safetensors",
+        weights=f"{WORK}/{CELEBA_WEIGHTS}",
     log:
         f"{WORK}/logs/celeba/weights.log",
     localrule: True
@@ -84,7 +110,7 @@ rule celeba_weights:
 rule celeba_check:
     """Decode every image, so that a corrupt one is named before any is embedded."""
     input:
-        archive=ancient(rules.celeba_download.output) if CONFIG.celeba == DOWNLOAD else [],
+        downloads=CELEBA_DOWNLOADS,
     output:
         checked=f"{CELEBA_WORK}/checked.json",
     log:
@@ -97,8 +123,8 @@ rule celeba_check:
         runtime=growing(60),
     params:
         calibound=command,
-        images=lambda wildcards, input: CELEBA_FILES.images,
-        table=lambda wildcards, input: CELEBA_FILES.table,
+        images=lambda wildcards, input: CELEBA_IMAGES,
+        table=lambda wildcards, input: CELEBA_TABLE,
     message:
         "Checking CelebA's images"
     shell:
@@ -112,6 +138,7 @@ rule celeba_embed:
     input:
         weights=ancient(rules.celeba_weights.output.weights),
         checked=ancient(rules.celeba_check.output.checked),
+        downloads=CELEBA_DOWNLOADS[:1],
     output:
         receipt=f"{CELEBA_WORK}/embedded/{{start}}-{{stop}}.json",
     log:
@@ -128,19 +155,20 @@ rule celeba_embed:
     resources:
         **CELEBA_GPU,
         mem_mb=growing(4000),
-        runtime=growing(CELEBA_MINUTES),
+        runtime=embedding_minutes,
     params:
         calibound=command,
-        images=lambda wildcards, input: CELEBA_FILES.images,
-        device=lambda wildcards, input: CONFIG.device,
-        precision=EMBEDDING.precision,
+        images=lambda wildcards, input: CELEBA_IMAGES,
+        device=lambda wildcards, input, resources: device_options(CONFIG.device, resources),
+        precision=CELEBA_PRECISION,
         shards=CELEBA_SHARDS,
     message:
         "Embedding CelebA's images {wildcards.start} to {wildcards.stop}"
     shell:
         "{params.calibound} step celeba embed --images {params.images:q}"
         " --weights {input.weights:q} --start {wildcards.start} --stop {wildcards.stop}"
-        " --device {params.device} --precision {params.precision} --threads {threads}"
+        " {params.device:q} --precision {params.precision} --threads {threads}"
+        " --checked {input.checked:q}"
         " --shards {params.shards:q} --output {output.receipt:q} 2>&1 | tee {log:q} >&2"
 
 
@@ -149,8 +177,12 @@ rule celeba_assemble:
     input:
         checked=ancient(rules.celeba_check.output.checked),
         receipts=list(CELEBA_JOBS),
+        # Once the dataset is whole, it does not matter where the images are now.
+        downloads=(
+            CELEBA_DOWNLOADS[1:] if PURGED.intersection(CELEBA_DATASET) else finished(CELEBA_WORK)
+        ),
     output:
-        index=dataset_index("celeba"),
+        CELEBA_DATASET,
     log:
         f"{WORK}/logs/celeba/assemble.log",
     localrule: True
@@ -162,9 +194,9 @@ rule celeba_assemble:
         runtime=growing(30),
     params:
         calibound=command,
-        table=lambda wildcards, input: CELEBA_FILES.table,
+        table=lambda wildcards, input: CELEBA_TABLE,
         shards=CELEBA_SHARDS,
-        folder=subpath(output.index, parent=True),
+        folder=lambda wildcards, output: Path(output[0]).parent,
     message:
         "Assembling CelebA's embeddings"
     shell:

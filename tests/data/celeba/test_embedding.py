@@ -146,6 +146,14 @@ def test_shards_resume_and_do_not_depend_on_the_jobs(tiny):
     assert np.array_equal(tiny.features(), whole)
 
 
+def test_png_files_are_assembled_under_a_table_of_jpeg_names(steps, faces, tiny_weights):
+    faces.images = {name.replace(".jpg", ".png"): image for name, image in faces.images.items()}
+    faces.write(steps.folder)
+    assert steps.weights("resnet18", tiny_weights).code == 0
+    assert steps.embed(0, 6).code == steps.assemble(0).code == 0
+    assert open_dataset(steps.folder / "out").targets["Smiling"].tolist() == [0, 1, 0, 1, 0, 1]
+
+
 def test_other_images_or_weights_do_not_reuse_a_shard(steps, faces, tiny_weights):
     def shards_after_embedding(path):
         faces.write(steps.folder)
@@ -248,3 +256,11 @@ def test_torchvisions_weights_are_verified_and_cached(torch, seeded_resnet, step
     assert weights.locate_weights("resnet18", str(path)).name == "IMAGENET1K_V1"
     path.unlink()
     assert steps.weights("resnet18", "IMAGENET1K_V1").code == 0
+
+
+def test_a_dataset_never_mixes_precisions(tiny, monkeypatch):
+    monkeypatch.setattr("calibound.devices.has_bfloat16", lambda device: True)
+    assert "in float32 on cpu" in tiny.embed(0, 100, "--precision=auto").err
+    assert tiny.embed(100, 130, "--precision=bfloat16").code == 0
+    assert "mix bfloat16 and float32" in tiny.assemble(0, 100).err
+    assert not (tiny.folder / "out").exists()

@@ -1,10 +1,12 @@
 """Classifiers named by import path: finding them, and fitting them all in one way."""
 
 import inspect
+import random
 import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,6 +18,7 @@ from scipy import sparse
 
 from calibound.errors import InputError
 from calibound.models.base import Classifier, Matrix
+from calibound.models.registry import traits_of
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Fit:
     iterations: int | None = None
     converged: bool = True
     only_class: int | None = None
+    device: str | None = None  # None where the estimator does not tell
+    arithmetic: str | None = None
 
     def predict(self, X: Matrix) -> NDArray[Any]:
         """Predict 0 or 1 for each row."""
@@ -65,13 +70,18 @@ def find_class(path: str) -> Any:
 
 
 def build_estimator(path: str, parameters: Mapping[str, Any], seed: int = 0) -> Any:
-    """Make an unfitted estimator, seeded unless `parameters` has its own `random_state`."""
+    """Make an unfitted estimator, and seed it and its parts unless they have seeds."""
     kind = find_class(path)
     seeded = {"random_state": seed} if "random_state" in inspect.signature(kind).parameters else {}
     try:
-        return kind(**seeded | dict(parameters))
+        estimator = deepcopy(kind(**seeded | dict(parameters)))  # whose parts may be shared
     except TypeError as error:
         raise InputError(f"Wrong parameters for {path}: {error}.") from error
+    nested = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    unset = sorted(n for n in nested if n.endswith("__random_state") and nested[n] is None)
+    for offset, name in enumerate(unset, 1):
+        estimator.set_params(**{name: (seed + offset) % 2**31})
+    return estimator
 
 
 def fit_targets(
@@ -81,7 +91,7 @@ def fit_targets(
     mixed, first = _mixed(targets), build_estimator(path, parameters, seed)
     if isinstance(first, Classifier):
         return _for_all(targets, map(_own_fit, first.fit_targets(X, mixed) if mixed else []))
-    fits = (_fit_foreign(build_estimator(path, parameters, seed), X, y) for y in mixed)
+    fits = (_fit_foreign(build_estimator(path, parameters, seed), seed, X, y) for y in mixed)
     return _for_all(targets, fits)
 
 
@@ -99,8 +109,13 @@ def fit_splits(
     """Do `fit_targets` for each seed, reader of training rows and list of labels."""
     if len(splits) == 1:
         return [fit_targets(path, parameters, seed, read(), ys) for seed, read, ys in splits]
+    total = {"total": sum(len(ys[0]) for _, _, ys in splits)} if traits_of(path) else {}
     models = find_class(path).fit_splits(
-        (build_estimator(path, parameters, seed), read(), _mixed(ys)) for seed, read, ys in splits
+        (
+            (build_estimator(path, parameters, seed), read(), _mixed(ys))
+            for seed, read, ys in splits
+        ),
+        **total,
     )
     return [_for_all(ys, map(_own_fit, m)) for (_, _, ys), m in zip(splits, models, strict=True)]
 
@@ -115,10 +130,22 @@ def _for_all(targets: Sequence[NDArray[Any]], mixed_fits: Iterable[Fit]) -> list
 
 
 def _own_fit(model: Classifier) -> Fit:
-    return Fit(model, int(model.n_iter_), bool(model.converged_))
+    arithmetic = getattr(model, "arithmetic_", getattr(model, "dtype", "float64"))
+    return Fit(
+        model, int(model.n_iter_), bool(model.converged_), None, _device(model), str(arithmetic)
+    )
 
 
-def _fit_foreign(estimator: Any, X: Matrix, y: NDArray[Any]) -> Fit:
+def _device(estimator: Any) -> str | None:
+    if hasattr(estimator, "device_"):
+        return str(estimator.device_)
+    return "cpu" if getattr(estimator, "device", "cpu") == "cpu" else None
+
+
+def _fit_foreign(estimator: Any, seed: int, X: Matrix, y: NDArray[Any]) -> Fit:
+    # A part that is made during `fit`, or hidden from `get_params`, draws from these.
+    random.seed(seed)
+    np.random.seed(seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         estimator.fit(_readable(estimator, X), y)
@@ -127,7 +154,15 @@ def _fit_foreign(estimator: Any, X: Matrix, y: NDArray[Any]) -> Fit:
         raise KeyboardInterrupt
     converged = all(warning.category.__name__ != "ConvergenceWarning" for warning in caught)
     iterations = getattr(estimator, "n_iter_", None)
-    return Fit(estimator, None if iterations is None else int(np.max(iterations)), converged)
+    iterations = None if iterations is None else int(np.max(iterations))
+    return Fit(
+        estimator,
+        iterations,
+        converged,
+        None,
+        _device(estimator),
+        getattr(estimator, "arithmetic_", None),
+    )
 
 
 def _readable(estimator: Any, X: Matrix) -> Matrix:
