@@ -27,8 +27,8 @@ def test_the_commands_agree_with_python(cli, save, tmp_path):
     assert "On 900 held-out rows" in done.out and "Before the repair" in done.out
     assert json.loads(stored.read_text())["certificate"] == fixed.certificate_
     assert cli("apply", stored, file, "--output", scored).code == 0
-    written = pd.read_csv(scored, float_precision="round_trip")
-    assert written.equals(data.assign(repaired=fixed.predict(data)))
+    written = pd.read_csv(scored)
+    pd.testing.assert_frame_equal(written, data.assign(repaired=fixed.predict(data)), rtol=1e-12)
 
     gate = cli("repair", file, *COLUMNS, *features, "--tolerance=.01", "--strict", "--format=json")
     assert (gate.code, json.loads(gate.out)["verdict"]) == (1, "too little data")

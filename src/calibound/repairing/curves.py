@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from calibound.repairing.loss import residuals, total_loss
+from calibound.repairing.loss import convincing_gain, residuals, total_loss
 from calibound.repairing.model import Codes, Floats, between
 
 _WARM_UP, _SWEEPS, _UPDATES = 5, 8, 2
 _LONGEST_STEP = 2  # in log-odds; Newton's step overshoots where the score is sure and wrong
-# The curves are kept if they raise the log of the evidence by this, in all and for each curve.
-_LEAST_EVIDENCE, _EVIDENCE_EACH = 3, 0.25
+_PRIOR_COST = 0.25  # what a curve adds to the log of the evidence merely by choosing its priors
 
 
 def choose_knots(x: Floats, most: int) -> Floats:
@@ -107,7 +106,8 @@ def fit_curves(
     for curves in [common] * _WARM_UP + every * _SWEEPS:
         new += curves.improve(*residuals(new, label))
     gain = total_loss(odds, label) - total_loss(new, label)
-    if gain - sum(curves.complexity + _EVIDENCE_EACH for curves in every) < _LEAST_EVIDENCE:
+    evidence = gain - sum(curves.complexity + _PRIOR_COST for curves in every)
+    if evidence < convincing_gain(len(odds)):
         for curves in every:
             curves.values = curves.unchanged
         new = odds

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibound.repairing.curves import Curves, choose_knots, fit_curves, quantiles
+from calibound.repairing.loss import convincing_gain
 from calibound.repairing.model import Categories, Floats, Measure, Model, log_odds, steps
 from calibound.repairing.trees import fit_trees
 from calibound.tables.columns import Column, Numbers
 
 _SCORE_KNOTS, _GROUP_KNOTS, _FEATURE_KNOTS = 24, 6, 48
+_LEAST_FURTHER_GAIN = 2  # in summed loss, for trees to join curves that already found a fault
 
 
 def fit_model(
@@ -37,12 +39,13 @@ def fit_model(
     ]
     curve, new = fit_curves(odds, y, knots, [term.curves for term in terms])
     codes = [steps(odds, knots), *(term.codes for term in terms)]
-    trees, loss = fit_trees(codes, new, y, random)
+    least_gain = convincing_gain(len(y)) if (curve == knots).all() else _LEAST_FURTHER_GAIN
+    trees, loss = fit_trees(codes, new, y, random, least_gain)
     if trees:
         # A fault that lies in an overlap of columns is smeared by each column's curve, and the
         # trees then have to undo that. They may do better from the common curve alone.
         plain_curve, new = fit_curves(odds, y, knots, [])
-        plain_trees, plain_loss = fit_trees(codes, new, y, random)
+        plain_trees, plain_loss = fit_trees(codes, new, y, random, least_gain)
         if plain_loss < loss + sum(term.curves.freedom for term in terms):
             curve, trees = plain_curve, plain_trees
             for term in terms:

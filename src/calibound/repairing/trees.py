@@ -19,7 +19,6 @@ _SEARCH_RIDGE, _LEAF_RIDGE = 25, 5
 _SINGLE_VALUE_COST = 2  # a question about one value must gain this much more than a threshold
 _SEARCHED_ROWS = 30_000  # of a half, for a tree's questions; its leaves use them all
 _PATIENCE, _MOST_ROUNDS = 6, 300
-_LEAST_GAIN = 2  # in the summed loss of unseen rows, for any tree to be kept
 _OVERRUN = 1.5  # the average of two halves has less noise than either, so it can go further
 
 
@@ -88,9 +87,13 @@ class _Half:
 
 
 def fit_trees(
-    codes: Sequence[Codes], odds: Floats, label: NDArray[Any], random: np.random.Generator
+    codes: Sequence[Codes],
+    odds: Floats,
+    label: NDArray[Any],
+    random: np.random.Generator,
+    least_gain: float,
 ) -> tuple[list[Tree], float]:
-    """Return trees, if any lower the loss of rows that they did not see, and that loss."""
+    """Return trees and the summed loss of unseen rows. None are kept if they gain too little."""
     table = np.array(codes, dtype=np.int16)
     first, second = (
         _Half(table.take(rows, axis=1), odds[rows], label[rows])
@@ -102,7 +105,7 @@ def fit_trees(
         trees += [first.grow(random), second.grow(random)]
         losses.append(second.judge(trees[-2]) + first.judge(trees[-1]))
         best = int(np.argmin(losses))
-    if losses[0] - losses[best] < _LEAST_GAIN:
+    if losses[0] - losses[best] < least_gain:
         return [], losses[0]
     return [
         Tree(questions=tree.questions, leaves=[shift / 2 for shift in tree.leaves])
