@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import yaml
 from docs_examples import run_examples
 
@@ -18,9 +19,13 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def test_the_audit_page(tmp_path, raw_data):
-    shutil.copy(raw_data / "compas-scores-two-years.csv", tmp_path)
-    page = DOCS / "audit.md"
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [("audit.md", "compas-scores-two-years.csv"), ("probabilities.md", "adult.data")],
+)
+def test_the_pages_on_auditing(tmp_path, raw_data, name, data):
+    shutil.copy(raw_data / data, tmp_path)
+    page = DOCS / name
     printed = run_examples(page, tmp_path, exit_codes=(0, 1))
     for block, output in zip(blocks(page, "console"), printed, strict=True):
         shown = block.replace("\\\n", "").split("\n", 1)[1]
