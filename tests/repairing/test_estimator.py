@@ -103,7 +103,7 @@ def test_it_keeps_to_the_conventions_of_scikit_learn(tmp_path):
         ({}, {"holdout": 0.999}, "at least 20 rows.*`holdout`"),
         ({}, {"holdout": 0, "tolerance": 0.05}, "`holdout` is 0"),
         ({}, {"features": ["y"]}, "given twice"),
-        ({}, {"groups": FIT.g}, "takes a column's name"),
+        ({}, {"groups": [FIT.g, "x"]}, "takes a column's name"),
         ({}, {"features": [f"x{i}" for i in range(501)]}, "at most 500 features"),
         ({"y": 1}, {}, "both labels"),
         ({"true": FIT.true * 100}, {}, "needs probabilities"),

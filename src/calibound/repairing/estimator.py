@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -36,7 +37,7 @@ class Repair(BaseEstimator):  # type: ignore[misc]
         groups: The group columns, whose groups may overlap.
         features: Further columns, in which to look for miscalibrated groups that nobody named.
         holdout: The share of the rows that is kept out of the fit and audited. 0 fits on all.
-        random_state: The seed that chooses those rows.
+        random_state: The seed that chooses those rows, or None for a new choice at every fit.
         bands, person, positive, delta, tolerance, drop_missing, missing_group, case_sensitive:
             As in `calibound.audit`.
 
@@ -54,7 +55,7 @@ class Repair(BaseEstimator):  # type: ignore[misc]
         groups: Names = None,
         features: Names = None,
         holdout: float = HOLDOUT,
-        random_state: int = 0,
+        random_state: int | None = 0,
         bands: Bands | None = None,
         person: str | None = None,
         positive: object = None,
@@ -170,7 +171,7 @@ def _name(option: str, given: object) -> str:
     if not isinstance(given, str | int | np.integer):
         raise InputError(
             naming(f"`{option}` takes a column's name, by which the repair finds it in later ")
-            + f"tables, and not a {type(given).__name__}. Put the values in the table."
+            + f"tables, and not a {type(given).__name__}. Give several names as a list."
         )
     return str(given)
 
@@ -178,7 +179,7 @@ def _name(option: str, given: object) -> str:
 def _names(option: str, given: Any) -> list[str]:
     if given is None:
         return []
-    several = np.ndim(given) == 1 and not hasattr(given, "iloc")
+    several = isinstance(given, list | tuple | np.ndarray | pd.Index)
     return [_name(option, each) for each in (given if several else [given])]
 
 

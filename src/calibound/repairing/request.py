@@ -21,7 +21,7 @@ class Request:
     bands: dict[str, list[float]]
     person: str | None
     holdout: float
-    seed: int
+    seed: int | None
     settings: Settings
 
     def __post_init__(self) -> None:
@@ -34,7 +34,7 @@ class Request:
         if not holdout and self.settings.tolerance is not None:
             raise InputError(naming("`tolerance` judges held-out rows, and `holdout` is 0."))
         seed: object = self.seed
-        if not (isinstance(seed, Integral) and int(seed) >= 0):
+        if seed is not None and not (isinstance(seed, Integral) and int(seed) >= 0):
             raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
         self.settings.check_groups(self.all_groups)
         if len(self.features) > MAX_FEATURES:

@@ -16,6 +16,7 @@ from calibound.tables.columns import (
     ambiguous_column,
     check_distinct,
     find_columns,
+    is_number,
     locator,
     spell,
 )
@@ -111,9 +112,11 @@ class Frame:
         return _numbers(name, self._series[name], self._given[name], self.locate)
 
     def holds_categories(self, name: str) -> bool:
-        """Tell whether a column's type declares categories, even if they are numbers."""
-        kind = self._series[name].dtype
-        return isinstance(kind, pd.CategoricalDtype) or kind.kind == "b"
+        """Tell whether a column's type declares categories, or its text has no number at all."""
+        series = self._series[name]
+        if isinstance(series.dtype, pd.StringDtype):
+            return not any(map(is_number, series.dropna().unique()))
+        return isinstance(series.dtype, pd.CategoricalDtype) or series.dtype.kind == "b"
 
 
 def _names(data: Any) -> list[Any] | None:
