@@ -76,6 +76,12 @@ def test_an_unseen_value_falls_back_with_a_warning():
     assert b == spelt < new == empty < a
 
 
+def test_a_mistyped_category_is_pointed_out():
+    data = FIT[:500].assign(colour=FIT.colour.where(FIT.index != 7, "red."))
+    fixed = repair(data, label="y", score="true", features="colour")
+    assert "'red' and 'red.' look alike" in fixed.report_.notes[0]
+
+
 def test_no_person_is_both_fitted_and_held_out():
     data = FIT[:500].rename_axis("who").reset_index().loc[np.repeat(range(500), 4)]
     fixed = repair(data, label="y", score="true", person="who")

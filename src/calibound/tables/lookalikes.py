@@ -15,7 +15,7 @@ _MARKUP = re.compile(
 
 
 def lookalikes(names: Sequence[str]) -> list[list[str]]:
-    """Return the sets of names that differ only in markup, hidden codes, accents or encoding."""
+    """Return the sets of names that differ only in markup, codes, accents, encoding or a stop."""
     originals = {garbled: name for name in names for garbled in _garbled(name)}
     alike = defaultdict(list)
     for name in names:
@@ -26,7 +26,7 @@ def lookalikes(names: Sequence[str]) -> list[list[str]]:
 def _bare(name: str) -> str:
     text = _MARKUP.sub("", unicodedata.normalize("NFD", html.unescape(name)))
     visible = "".join(letter for letter in text if unicodedata.category(letter)[0] != "C")
-    return " ".join(visible.strip("*_`~#\"'[] ").split())
+    return " ".join(visible.strip("*_`~#\"'[] ").removesuffix(".").split())
 
 
 def _garbled(name: str) -> set[str]:
