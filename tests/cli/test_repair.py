@@ -115,3 +115,12 @@ def test_no_input_is_overwritten(cli, save, tmp_path):
         done = cli(*command)
         assert done.code == 2 and "would overwrite" in done.err
     assert (file.read_text(), stored.read_text()) == (ROWS, VERSION_1.read_text())
+
+
+@pytest.mark.parametrize("text", ["pocket\n0.5\n0.25\n", '"Pocket"\r\n0,5\r\n0,25\r\n'])
+def test_a_table_of_scores_alone_is_repaired(cli, save, tmp_path, text):
+    fixed = calibound.repair(simulate(3000), label="y", score="pocket")
+    fixed.save(tmp_path / "r.json")
+    assert cli("apply", tmp_path / "r.json", save(text), "--output", tmp_path / "s.csv").code == 0
+    expected = fixed.predict({"pocket": [0.5, 0.25]})
+    assert list(pd.read_csv(tmp_path / "s.csv").repaired) == pytest.approx(list(expected))

@@ -206,6 +206,10 @@ def _dialect(
                 likely = from_savetxt and text is not lines
                 rank = header.matches, separator != " ", alike, likely, width
                 ranked.append((rank, (separator, header, rows)))
+    if len(set(wanted)) == 1 and not any(rank[0] for rank, _ in ranked):  # a table of scores alone
+        rows = list(csv.reader(lines, delimiter="\t", skipinitialspace=True))
+        if (header := find_header(rows, wanted)) and header.matches:
+            return "\t", header, rows
     if ranked:
         return max(ranked, key=lambda entry: entry[0])[1]
     first = next((line.strip() for line in lines if line.strip()), None)
