@@ -129,7 +129,9 @@ def _detect(file: File, name: str) -> str:
     # Only beside those does a look of garble count: a file may mix UTF-8 with Windows-1252.
     wide = 0 in _head(file)
     possible = _ENCODINGS + _WIDE_ENCODINGS * wide
-    matches = from_bytes(file.read(), cp_isolation=possible, threshold=1.0 if wide else math.inf)
+    blocks = iter(lambda: file.read(_BLOCK) + file.readline(), b"")
+    telling = b"".join(block for block in blocks if wide or not block.isascii())
+    matches = from_bytes(telling, cp_isolation=possible, threshold=1.0 if wide else math.inf)
     found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if found is None:
         _refuse_others(_head(file), _OTHER_TEXTS, name)
