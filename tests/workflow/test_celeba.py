@@ -1,6 +1,7 @@
 """From a folder of images to Figure 3, through Snakemake."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -23,7 +24,10 @@ FIGURE = "results/figures/figure3.png"
 
 def snakemake(folder, *arguments):
     command = [sys.executable, "-m", "snakemake", "-s", bundled("workflow/Snakefile"), "-d", folder]
-    done = subprocess.run([*command, "--cores=1", *arguments], capture_output=True, text=True)
+    shell = os.environ | {"PWD": str(Path.cwd())}
+    done = subprocess.run(
+        [*command, "--cores=1", *arguments], capture_output=True, text=True, env=shell
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -92,6 +96,8 @@ def test_the_full_study_is_planned_before_anything_is_downloaded(tmp_path):
     assert "step celeba download --source=local --source=publisher --source=mirror" in said
     assert "--backbone resnet152 --weights IMAGENET1K_V1" in said
     snakemake(tmp_path, "--lint", *settings)
+    profile = os.path.relpath(bundled("workflow/profiles/slurm"))
+    assert "On a CPU" not in snakemake(tmp_path, FIGURE, "-nq", "--profile", profile, *settings)
 
 
 def test_the_paper_has_17_cells_and_1700_fits(monkeypatch, tmp_path):
