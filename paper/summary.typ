@@ -63,11 +63,10 @@ measured errors come close to the true ones, and plot how they scatter over many
       ] else [No bound over a whole class applies to these models] (@bounds).
   ]
 }
-#if data.populations.len() > 0 {
-  let run = data.populations.first()
+#for run in data.populations {
   let rows = data.tables.at(run.prefix + "_verdicts").rows
   [
-    - With #listed(run.datasets) as the population, we measure the gap between empirical and true error
-      itself (@population): #listed(rows.map(row => [claim~#row.at(0) is #verdict(row.at(2))])).
+    - With #listed(run.datasets) as the population, #if run.stored [a stored run measures] else [we measure]
+      the gap between empirical and true error (@population): #listed(rows.map(row => [claim~#row.at(0) is #verdict(row.at(2))])).
   ]
 }

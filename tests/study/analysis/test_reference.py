@@ -54,3 +54,6 @@ def test_the_manual_redraws_the_reference(tmp_path):
     run_examples(bundled("docs/verify.md"), tmp_path)
     assert (tmp_path / "redrawn/report.pdf").stat().st_size > 100_000
     assert len(list(tmp_path.glob("redrawn/figures/figure?.pdf"))) >= 4
+    for folder, stored in ("tables", "population"), ("tables/census", "census"):
+        claims = bundled(f"results/reference/{stored}/tables/population_claims.csv").read_text()
+        assert (tmp_path / "redrawn" / folder / "population_claims.csv").read_text() == claims

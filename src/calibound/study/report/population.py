@@ -48,7 +48,7 @@ def population_report_tables(run: Run, prefix: str) -> dict[str, ReportTable]:
         ),
         f"{prefix}_needs": table(
             "The rows at which the mean gap fell below each level, with 95% intervals, and the "
-            "rows that each bound asks for.",
+            "rows that each bound asks for. A dash means that no number is enough.",
             "Experiment~|Model~|Source~|" + "|".join(f"Gap {level}#" for level in LEVELS),
             _needs(run, needs),
         ),

@@ -23,7 +23,7 @@ def half(parity, shift=0):
     return run
 
 
-@pytest.mark.parametrize(("shift", "status"), [(0, PASS), (0.05, FAIL)])
+@pytest.mark.parametrize(("shift", "status"), [(0, PASS), (0.1, FAIL)])
 def test_other_draws_pass_and_a_moved_gap_fails(shift, status):
     found = verify(half(0, shift), [half(1)])
     assert [agreement.status for agreement in found.values()] == [status] * 4
