@@ -21,7 +21,8 @@ reproduce: $(NEEDS)
 	$(REPRODUCE) $(if $(CONFIG),--config $(CONFIG))
 
 test: .venv/dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
+		--no-loadscope-reorder $(ARGS)
 
 # mypy reads torch's types, so this needs the extra.
 lint: .venv/dev .venv/celeba

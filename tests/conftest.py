@@ -22,6 +22,19 @@ def pytest_configure(config):
     share_compiled_code(config.cache.mkdir("numba"))
 
 
+def pytest_collection_modifyitems(items):
+    """Start with the tests that run Snakemake, so that no worker is left alone with them."""
+    items.sort(
+        key=lambda item: (item.path.stem != "test_slurm", item.path.parent.name != "workflow")
+    )
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Add a worker for the cluster's tests, which mostly wait."""
+    return (os.cpu_count() or 1) + 1
+
+
 @dataclass
 class Outcome:
     code: int

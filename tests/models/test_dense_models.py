@@ -12,6 +12,7 @@ from calibound.errors import InputError
 from calibound.models import dense_svm
 from calibound.models.dense_svm import DenseLinearSVM
 from calibound.models.linear_svm import LinearSVM
+from calibound.models.relu_net import ReluNet
 from calibound.study.training.fitting import train
 from calibound.study.training.tasks import Task
 
@@ -209,3 +210,12 @@ def test_a_job_counts_the_same_when_it_stacks_its_splits(torch, monkeypatch):
 
     assert records(together=3) == records()
     assert heights == [6, 2] + [1] * 8
+
+
+def test_the_networks_probabilities_are_mlpclassifiers(net):
+    X, y, _ = embeddings()
+    theirs = MLPClassifier((50,), random_state=3, max_iter=5).fit(X.astype(np.float64), y)
+    for ours in net(max_iter=5), ReluNet(hidden_units=50, random_state=3, max_iter=5):
+        np.testing.assert_allclose(
+            ours.fit(X, y).predict_proba(X), theirs.predict_proba(X), atol=1e-3
+        )

@@ -4,7 +4,7 @@ import pandas as pd
 from small_population import SHARES, settings
 
 from calibound.study.results import POPULATION_COLUMNS, open_run
-from calibound.study.session import Session
+from calibound.study.workbench import Workbench
 
 TABLE = "results/tables/population.csv"
 
@@ -21,7 +21,9 @@ def test_a_population_beside_splits_whatever_the_batches_and_cores(workflow, cli
     run, first = open_run(results), (workflow.folder / TABLE).read_bytes()
     assert list(run.population) == [*POPULATION_COLUMNS, "param_C"]
     assert (len(run.population), len(run.errors)) == (4 * 5 * 6, 0)
-    alone = Session(workflow.folder / "study.yaml").errors("mix", "m-0_5", 100, share=0.1, repeat=4)
+    alone = Workbench(workflow.folder / "study.yaml").errors(
+        "mix", "m-0_5", 100, share=0.1, repeat=4
+    )
     assert alone.equals(run.population.query("share == 0.1 and repeat == 4").reset_index(drop=True))
     needs = run.table("population_needs").query("level == 0.1")
     assert set(needs["source"]) == {"measured", "vc", "margin"}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.models.base import Classifier, Vector
+from calibound.models.base import Classifier, Matrix, Vector
 from calibound.models.schedule import Schedule
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # Adam's
@@ -29,6 +29,11 @@ class Network(Classifier):
     tol: float = 1e-4
     n_iter_no_change: int = 10
     random_state: int | None = None
+
+    def predict_proba(self, X: Matrix) -> Vector:
+        """Return each row's probability of each of `classes_`."""
+        scores = self.decision_function(X)
+        return np.exp(-np.logaddexp(0, np.column_stack([scores, -scores])))
 
     def _start(self, features: int) -> np.random.RandomState:
         """Draw `coefs_` and `intercepts_`; return the generator, which next draws the batches."""

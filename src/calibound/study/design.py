@@ -155,7 +155,7 @@ def _tasks(config: Config, name: str, dataset: Description) -> list[Task]:
             gains = not (traits := traits_of(estimator)) or traits.gpu_seconds
             hardware = {
                 "device": config.device if gains else "cpu",
-                "precision": config.embedding.precision,
+                "precision": config.embedding.precision if gains else "auto",
             }
             parameters = hardware | parameters
         own_bounds(config, model)

@@ -44,3 +44,7 @@ def test_a_task_that_release_0_1_0_named_after_its_device_still_opens(tmp_path):
     path = tmp_path / f"celeba_sex.relu_net.{fingerprint(released)}.json"
     path.write_text(json.dumps(released))
     assert Task.read(path).key == path.stem != task.key
+
+
+def test_the_svm_is_not_trained_again_for_a_precision_that_it_ignores():
+    assert figure3(embedding={"precision": "float32"}).tasks[0].key == figure3().tasks[0].key

@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from small_population import LOGISTIC, people, settings
 
-from calibound.study.session import Session
 from calibound.study.training.fitting import training_code
+from calibound.study.workbench import Workbench
 
 TABLE = people()
 SPLITS = {"design": "splits", "evaluate": [], "attribute": "g", "groups": ["a", "b"]}
@@ -41,19 +41,19 @@ THRESHOLDS = {
 
 @pytest.mark.parametrize(("name", "C"), [("m-0_1", 0.1), ("m-100_0", 100)])
 def test_a_pipeline_in_yaml_is_swept_and_equals_one_in_python(tmp_path, name, C):
-    session = Session(settings(tmp_path, PIPELINE))
-    X, rows = session.features("e", 200).toarray(), session.split("e", 200).train
+    workbench = Workbench(settings(tmp_path, PIPELINE))
+    X, rows = workbench.features("e", 200).toarray(), workbench.split("e", 200).train
     plain = make_pipeline(MinMaxScaler(), LogisticRegression(C=C, tol=1e-5))
     plain.fit(X[rows], TABLE.y[rows])
-    np.testing.assert_allclose(session.fit("e", name, 200)[-1].coef_, plain[-1].coef_)
-    assert set(session.errors("e", name, 200)["param_last__C"]) == {C}
+    np.testing.assert_allclose(workbench.fit("e", name, 200)[-1].coef_, plain[-1].coef_)
+    assert set(workbench.errors("e", name, 200)["param_last__C"]) == {C}
 
 
 @pytest.mark.parametrize("design", [{}, SPLITS], ids=["population", "splits"])
 @pytest.mark.parametrize("model", [REDUCTION, THRESHOLDS], ids=["reduction", "thresholds"])
 def test_fairlearn_gives_what_it_gives_by_hand(tmp_path, model, design):
-    session, size = Session(settings(tmp_path, model, **design)), (150, 100) if design else 400
-    X, split = session.features("e", size).toarray(), session.split("e", size)
+    workbench, size = Workbench(settings(tmp_path, model, **design)), (150, 100) if design else 400
+    X, split = workbench.features("e", size).toarray(), workbench.split("e", size)
     groups = TABLE.g.to_numpy(str)
     if model is REDUCTION:
         plain, asked = (
@@ -67,7 +67,7 @@ def test_fairlearn_gives_what_it_gives_by_hand(tmp_path, model, design):
         X[split.train], TABLE.y.to_numpy()[split.train], sensitive_features=groups[split.train]
     )
     predicted = plain.predict(X[split.test], random_state=split.model_seed, **asked)
-    rows = session.errors("e", "m", size).query("predicted == 1")
+    rows = workbench.errors("e", "m", size).query("predicted == 1")
     expected = [predicted[groups[split.test] == g].sum() / len(predicted) for g in rows.group]
     np.testing.assert_allclose(rows["frequency" if design else "true_frequency"], expected)
 

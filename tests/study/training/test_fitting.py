@@ -1,8 +1,10 @@
+import threading
 import warnings
 
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
@@ -136,3 +138,15 @@ def test_an_edit_to_a_file_that_a_users_model_imports_changes_its_code(tmp_path,
     before = training.training_code("own_package.model.Model")
     (tmp_path / "own_package/helper.py").write_text("EDITED = True")
     assert training.training_code("own_package.model:Model") != before
+
+
+class Unusual(BaseEstimator):
+    """It cannot be copied, and its `get_params` fails."""
+
+    def __init__(self, size=1):
+        self.lock = threading.Lock()
+
+
+def test_an_estimator_need_not_be_copyable_or_list_its_parameters(monkeypatch):
+    monkeypatch.setattr(estimators, "find_class", lambda path: Unusual)
+    assert isinstance(estimators.build_estimator("unusual", {"size": 2}), Unusual)

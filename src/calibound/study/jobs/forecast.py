@@ -33,5 +33,5 @@ def forecast(study: Study, receipts: Mapping[str, int], work: Path, cores: int |
     shared = f", so about {duration(whole / cores)} on {cores}" if cores and cores > 1 else ""
     return (
         f"On a CPU, CelebA is likely to take {listed(parts)} on one core{shared}. "
-        "`calibound check-machine` measures this machine. An interrupted run resumes."
+        "`calibound check-machine` measures this machine. Stored embeddings are used again."
     )

@@ -6,6 +6,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,7 +89,10 @@ def build_estimator(path: str, parameters: Mapping[str, Any], seed: int = 0) -> 
     kind = find_class(path)
     seeded = {"random_state": seed} if "random_state" in inspect.signature(kind).parameters else {}
     estimator = _construct(kind, path, seeded | dict(parameters))
-    nested = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    try:
+        nested = estimator.get_params(deep=True)
+    except (AttributeError, TypeError):  # it does not follow scikit-learn that far
+        nested = {}
     unset = sorted(n for n in nested if n.endswith("__random_state") and nested[n] is None)
     for offset, name in enumerate(unset, 1):
         estimator.set_params(**{name: (seed + offset) % 2**31})
@@ -99,7 +103,9 @@ def _construct(kind: Any, path: str, parameters: Mapping[str, Any]) -> Any:
     built = {name: _built(value) for name, value in parameters.items()}
     of_parts = {n: built.pop(n) for n in parameters if "__" in n and hasattr(kind, "set_params")}
     try:
-        made = deepcopy(kind(**built))  # whose parts may be shared
+        made = kind(**built)
+        with suppress(TypeError):  # it holds something like a lock, and is used as it is
+            made = deepcopy(made)  # whose parts may be shared
         if of_parts:
             made.set_params(**of_parts)
     except (AttributeError, TypeError, ValueError) as error:

@@ -66,10 +66,13 @@ def training_code(estimator: str, parameters: dict[str, Any] | None = None) -> s
         return code_digest(__name__, traits.module)
     kind = find_object(estimator, "estimator")
     source = Path(inspect.getfile(kind))
-    if {"site-packages", "dist-packages"} & {*source.parts}:  # whose imports nobody edits
+    # Nobody edits an installed package's imports, and a script or an extension has none to follow.
+    installed = {"site-packages", "dist-packages"} & {*source.parts}
+    if installed or source.suffix != ".py" or kind.__module__ == "__main__":
         return fingerprint([code_digest(__name__), sha256(source)])
     root = source.parents[kind.__module__.count(".") + (source.stem == "__init__")]
-    return code_digest(__name__, kind.__module__, root=root)
+    module = ".".join(source.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+    return code_digest(__name__, module, root=root)
 
 
 def task_splits(task: Task, dataset: Dataset, numbers: range) -> Iterator[Split]:

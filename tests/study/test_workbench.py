@@ -10,7 +10,7 @@ from small_population import people, settings
 from calibound import InputError
 from calibound.files import bundled
 from calibound.study.results import open_run
-from calibound.study.session import Session
+from calibound.study.workbench import Workbench
 
 
 @pytest.fixture(autouse=True)
@@ -24,13 +24,13 @@ def test_it_gives_the_stored_rows_of_a_split():
         "experiment == 'compas_sex' and model == 'linear_svm' and z1 == 640 and z2 == 320"
         " and repeat == 7"
     )
-    rows = Session().errors("compas_sex", "linear_svm", (640, 320), repeat=7)
+    rows = Workbench().errors("compas_sex", "linear_svm", (640, 320), repeat=7)
     assert rows.equals(stored.reset_index(drop=True))
 
 
 def test_features_carry_their_names(tmp_path):
-    session, table = Session(settings(tmp_path)), people()
-    dataset = session.dataset("people")
+    workbench, table = Workbench(settings(tmp_path)), people()
+    dataset = workbench.dataset("people")
     columns = dict(zip(dataset.feature_names, dataset.features.toarray().T, strict=True))
     np.testing.assert_allclose(columns.pop("x"), table.x)
     assert len(columns) == 12
@@ -52,7 +52,7 @@ def test_features_carry_their_names(tmp_path):
 )
 def test_a_mistake_is_named(arguments, share, message):
     with pytest.raises(InputError, match=message):
-        Session().fit(*arguments, share=share)
+        Workbench().fit(*arguments, share=share)
 
 
 def test_the_notebook_runs(tmp_path):
@@ -68,8 +68,8 @@ def test_the_manuals_definitions_train(page):
     blocks = [b for b in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL) if "sklearn." in b]
     assert blocks
     for block in blocks:
-        session = Session({"experiments": ["compas_size"]}, yaml.safe_load(block))
-        for name, experiment in session.config.populations().items():
+        workbench = Workbench({"experiments": ["compas_size"]}, yaml.safe_load(block))
+        for name, experiment in workbench.config.populations().items():
             share = experiment.shares[0] if experiment.shares else None
-            rows = session.errors(name, session.config.models[-1], 300, share=share)
+            rows = workbench.errors(name, workbench.config.models[-1], 300, share=share)
             assert rows.groupby("attribute").n.sum().eq(300).all()

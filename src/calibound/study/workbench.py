@@ -27,7 +27,7 @@ Settings = Mapping[str, Any] | Path | str
 Size = int | tuple[int, int]
 
 
-class Session:
+class Workbench:
     """Settings, as files or dictionaries laid over the defaults, and the datasets loaded so far."""
 
     def __init__(self, *settings: Settings) -> None:
