@@ -32,7 +32,7 @@ from calibound.progress import Progress, say
 LEAST_COSINE = 0.98
 
 
-@explaining_a_full_gpu("set `device` to cpu, since embedding needs about 2 GB")
+@explaining_a_full_gpu("set `device` to cpu, since embedding needs about 3.6 GB")
 def embed_images(
     images_path: Path,
     weights: Path,

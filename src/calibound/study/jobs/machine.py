@@ -28,7 +28,7 @@ from calibound.study.loading import load_config
 
 EPOCHS = 100  # real embeddings took 70 on average, and made-up ones 100
 WIDTH = 2048
-JOB_GB = 3  # of a GPU's memory: the largest job's rows, its networks, and CUDA itself
+JOB_GB = 3.6  # of a GPU's memory, as measured on an H200, with CUDA's own share
 # The relative error that rounding explains. For bfloat16 it is twice the worst seen on real images.
 LIMITS = {"float64": 1e-4, "float32": 1e-3, "fixed16": 1e-2, "bfloat16": 0.14}
 
