@@ -141,7 +141,7 @@ def test_the_kernel_is_the_same_to_the_bit_without_stored_zeros(monkeypatch):
     scattered = smo.as_points(X, 0.1)
     monkeypatch.setattr(smo, "_RARE", 0)
     filled = smo.as_points(X, 0.1)
-    assert (scattered.coordinates.size, filled.transposed.values.size) == (0, 0)
+    assert (scattered.coordinates, filled.transposed) == (None, None)
     sums = smo.kernel_sums(rows, filled, weights)
     np.testing.assert_array_equal(smo.kernel_sums(rows, scattered, weights), sums)
     for points in scattered, filled:

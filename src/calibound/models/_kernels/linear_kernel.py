@@ -6,8 +6,8 @@ Sums are in double precision, also where the rows are in single.
 
 from typing import Any, NamedTuple, TypeAlias, cast
 
-import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from calibound.models._kernels import simd
@@ -39,7 +39,7 @@ def as_rows(X: Matrix) -> Rows:
 
 def _per_row(function: Function) -> Function:
     """Inline a helper without counting references, which would cost more than a short row."""
-    return cast(Function, numba.njit(function, forceinline=True, _nrt=False))
+    return cast(Function, register_jitable(forceinline=True, _nrt=False)(function))
 
 
 @_per_row

@@ -11,8 +11,9 @@ such integers, where it would multiply eight floats. + adds two lanes of pairs h
 import math
 import operator
 import pickle
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,6 +27,7 @@ from numpy.typing import DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _FUSE = ("contract",)  # a * b + c may round once; sums keep their order
+_SHORT, _INT = ir.IntType(16), ir.IntType(32)
 _ELEMENTS = {
     types.float32: ir.FloatType(),
     types.float64: ir.DoubleType(),
@@ -44,17 +46,31 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             return self.flush()
 
 
+@contextmanager
+def _alone(kernel: Path) -> Iterator[None]:
+    """Let jobs that start together wait for one to compile a kernel, if the folder has locks."""
+    with ExitStack() as held:
+        with suppress(ImportError, OSError):
+            from fcntl import LOCK_EX, flock
+
+            flock(held.enter_context(kernel.with_suffix(".lock").open("w")), LOCK_EX)
+        yield
+
+
 def compiled(function: Function) -> Function:
     """Compile on first use, and keep the machine code if some folder can be written."""
     kernel = numba.njit(function, **_OPTIONS)
     with suppress(RuntimeError):
         kernel._cache = _Cache(function)
+        kernel.compile = _alone(Path(kernel.stats.cache_path, function.__name__))(kernel.compile)
     return cast(Function, kernel)
 
 
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
-    return cast(Function, numba.njit(function, forceinline=True, **_OPTIONS))
+    return cast(
+        Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    )
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -303,28 +319,39 @@ def exp(x: Any) -> Any:
     return series * _as_exponent(biased)
 
 
-def _define(symbol: Callable[..., Any], instruction: str) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        return _operation(lambda builder, *x: getattr(builder, instruction)(*x, flags=_FUSE), a, b)
+def _define(symbol: Callable[..., Any], instruction: str, *, pairs: bool = False) -> None:
+    """Define an operator by its instruction. An overload would compile a function for each type."""
 
-    def implementation(a: Any, b: Any) -> Any:
-        return apply(a, b)
+    def operation(a: Any, b: Any) -> Any:
+        def emit(builder: Any, *x: Any) -> Any:
+            if x[0].type.element != _INT:
+                return getattr(builder, instruction)(*x, flags=_FUSE)
+            shorts = (builder.bitcast(each, ir.VectorType(_SHORT, 2 * a.count)) for each in x)
+            return builder.bitcast(builder.add(*shorts), a.llvm)
 
-    def choose(a: Any, b: Any) -> Any:
-        floats = any(isinstance(k, Lanes) and isinstance(k.dtype, types.Float) for k in (a, b))
-        return implementation if floats else None
+        return _operation(emit, a, b)
 
-    extending.overload(symbol, jit_options={"forceinline": True})(choose)
+    @extending.type_callable(symbol)  # type: ignore[untyped-decorator]
+    def typing(_: Any) -> Any:
+        def result(a: Any, b: Any) -> Any:
+            floats = any(isinstance(k, Lanes) and isinstance(k.dtype, types.Float) for k in (a, b))
+            known = floats or (pairs and isinstance(a, Lanes) and a == b)
+            return operation(a, b)[0] if known else None
+
+        return result
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return operation(*signature.args)[1](context, builder, signature, values)
+
+    for kinds in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
+        extending.lower_builtin(symbol, *kinds)(lower)
 
 
-_define(operator.add, "fadd")
+_define(operator.add, "fadd", pairs=True)
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
-
-_SHORT, _INT = ir.IntType(16), ir.IntType(32)
 _ROUND_SINGLE = 1.5 * 2.0**23  # adding it to a float32 puts the nearest integer in its lowest bits
 
 
@@ -378,20 +405,3 @@ def single(_: Any, x: Any) -> Any:
     """Convert lanes of integers to float32."""
     floats = Lanes(types.float32, x.count)
     return floats(x), lambda context, builder, _, values: builder.sitofp(values[0], floats.llvm)
-
-
-@intrinsic
-def _add_pairs(_: Any, a: Any, b: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        shorts = (builder.bitcast(x, ir.VectorType(_SHORT, 2 * a.count)) for x in values)
-        return builder.bitcast(builder.add(*shorts), a.llvm)
-
-    return a(a, b), generate
-
-
-def _plus(a: Any, b: Any) -> Any:
-    pairs = isinstance(a, Lanes) and a == b and a.dtype == types.int32
-    return (lambda a, b: _add_pairs(a, b)) if pairs else None
-
-
-extending.overload(operator.add, jit_options={"forceinline": True}, strict=False)(_plus)

@@ -11,6 +11,8 @@ when unscaled features put them all near 1.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -33,20 +35,19 @@ class Rows(NamedTuple):
     lengths: Vector
 
 
-_NO_ROWS = Rows(np.empty(0, np.uint64), np.empty(0, np.uint32), np.empty(0), np.empty(0))
-
-
 class Points(NamedTuple):
     """Points as the columns of a matrix, padded with zeros to whole blocks.
 
-    The matrix is `coordinates`, or `transposed` if it is mostly zeros. The other is then empty.
+    The matrix is `coordinates`, or `transposed` if it is mostly zeros, or `far` if the points lie
+    so far from zero, as timestamps do, that they must be subtracted. The other two are None, so
+    only the code for one is compiled.
     """
 
-    coordinates: Vector
     lengths: Vector
     gamma: float
-    far: bool = False  # from zero, as timestamps are, so that coordinates must be subtracted
-    transposed: Rows = _NO_ROWS
+    coordinates: Vector | None = None
+    transposed: Rows | None = None
+    far: Vector | None = None
 
 
 def squared_lengths(X: Matrix) -> Vector:
@@ -71,10 +72,10 @@ def as_points(X: Matrix, gamma: float) -> Points:
     filled = np.bincount(X.indices)
     rare = filled @ filled < _RARE * count * X.nnz or count * width > max(2**23, 32 * X.nnz)
     if rare and not far:
-        return Points(np.empty((0, 0)), lengths, gamma, far, as_rows(X.T.tocsr()))
+        return Points(lengths, gamma, transposed=as_rows(X.T.tocsr()))
     coordinates = simd.aligned_zeros((width, len(lengths)), np.float64)
     coordinates[X.indices, np.repeat(np.arange(count), np.diff(X.indptr))] = X.data
-    return Points(coordinates, lengths, gamma, far)
+    return Points(lengths, gamma, far=coordinates) if far else Points(lengths, gamma, coordinates)
 
 
 def dense_kernel(X: Matrix, points: Matrix, lengths: Vector, gamma: float) -> Matrix:
@@ -103,9 +104,8 @@ def _sums_of_squares(starts: NDArray[np.uint64], values: Vector) -> Vector:
     return sums
 
 
-@compiled
-def _scattering(rows: Rows, row: int, points: Points, out: NDArray[Any]) -> None:
-    """Do as `kernel_row` does, visiting only the points that share a column with the row."""
+def _scattering(rows: Rows, row: int, points: Any, out: NDArray[Any]) -> None:
+    """Visit only the points that share a column with the row."""
     starts, owners, coordinates, _ = points.transposed
     distances = np.empty(len(points.lengths))
     for block in range(0, len(distances), BLOCK):
@@ -119,30 +119,21 @@ def _scattering(rows: Rows, row: int, points: Points, out: NDArray[Any]) -> None
         store(out, block, simd.exp(-points.gamma * load(distances, block, BLOCK)))
 
 
-@compiled
-def _subtracting(rows: Rows, row: int, points: Points, out: NDArray[Any]) -> None:
-    """Do as `kernel_row` does, at the cost of visiting the row's zeros too."""
-    values, count = np.zeros(len(points.coordinates)), len(points.lengths)
+def _subtracting(rows: Rows, row: int, points: Any, out: NDArray[Any]) -> None:
+    """Visit the row's zeros too."""
+    values, count = np.zeros(len(points.far)), len(points.lengths)
     for k in range(rows.starts[row], rows.starts[row + 1]):
         values[rows.columns[k]] = rows.values[k]
     for block in range(0, len(out), BLOCK):
-        step = load(points.coordinates, block, BLOCK) - values[0]
+        step = load(points.far, block, BLOCK) - values[0]
         distance = step * step
         for column in range(1, len(values)):
-            step = load(points.coordinates, column * count + block, BLOCK) - values[column]
+            step = load(points.far, column * count + block, BLOCK) - values[column]
             distance = distance + step * step
         store(out, block, simd.exp(-points.gamma * distance))
 
 
-@compiled
-def kernel_row(rows: Rows, row: int, points: Points, out: NDArray[Any]) -> None:
-    """Write exp(-gamma |row - point|^2) into `out`, for as many blocks of points as it holds."""
-    if points.far:
-        _subtracting(rows, row, points, out)
-        return
-    if len(points.transposed.starts):
-        _scattering(rows, row, points, out)
-        return
+def _multiplying(rows: Rows, row: int, points: Any, out: NDArray[Any]) -> None:
     count = len(points.lengths)
     for block in range(0, len(out), BLOCK):
         distance = rows.lengths[row] + load(points.lengths, block, BLOCK)
@@ -152,12 +143,28 @@ def kernel_row(rows: Rows, row: int, points: Points, out: NDArray[Any]) -> None:
         store(out, block, simd.exp(-points.gamma * distance))
 
 
+def _kernel_row(rows: Rows, row: int, points: Any, out: NDArray[Any]) -> None:
+    """In a kernel, this is the way that suits the type of `points`."""
+
+
+@overload(_kernel_row, jit_options={"error_model": "numpy"})  # type: ignore[untyped-decorator]
+def _choose(rows: Rows, row: int, points: Any, out: NDArray[Any]) -> Any:
+    ways = zip((_multiplying, _scattering, _subtracting), points.types[2:], strict=True)
+    return next(way for way, matrix in ways if matrix != types.none)
+
+
+@compiled
+def kernel_row(rows: Rows, row: int, points: Points, out: NDArray[Any]) -> None:
+    """Write exp(-gamma |row - point|^2) into `out`, for as many blocks of points as it holds."""
+    _kernel_row(rows, row, points, out)
+
+
 @compiled
 def kernel_sums(rows: Rows, points: Points, weights: Vector) -> Vector:
     """Return the kernel matrix times padded `weights`, without ever holding the matrix."""
     sums, kernel = np.zeros(len(rows.lengths)), np.empty(len(weights))
     for row in range(len(sums)):
-        kernel_row(rows, row, points, kernel)
+        _kernel_row(rows, row, points, kernel)
         for block in range(0, len(weights), BLOCK):
             sums[row] += simd.total(load(kernel, block, BLOCK) * load(weights, block, BLOCK))
     return sums
@@ -169,7 +176,7 @@ def squared_norm(rows: Rows, points: Points, weights: Vector) -> float:
     norm, kernel = 0.0, np.empty(len(weights))
     for row in range(len(rows.lengths)):
         own = row - row % BLOCK
-        kernel_row(rows, row, points, kernel[: own + BLOCK])
+        _kernel_row(rows, row, points, kernel[: own + BLOCK])
         sums = load(kernel, own, BLOCK) * load(weights, own, BLOCK) / 2
         for block in range(0, own, BLOCK):
             sums = sums + load(kernel, block, BLOCK) * load(weights, block, BLOCK)
@@ -295,7 +302,7 @@ def _kernel(rows: Rows, row: int, points: Points, cache: _Cache, keep: int) -> N
             cache.slot_of[cache.row_in[slot]] = -1
         cache.slot_of[row], cache.row_in[slot] = slot, row
         cache.next_slot[0] = (slot + 1) % len(cache.row_in)
-        kernel_row(rows, row, points, cache.kernels[slot])
+        _kernel_row(rows, row, points, cache.kernels[slot])
     kernel: NDArray[np.float32] = cache.kernels[cache.slot_of[row]]
     return kernel
 
