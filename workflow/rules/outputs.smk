@@ -1,6 +1,6 @@
 # The tables and figures that calibound.study.outputs lists, and the report.
 #
-# A job computes the tables of one of the registry's rules, or draws the figures of one module.
+# A job computes the tables of one of the registry's rules, or draws the figures of one.
 
 from calibound.files import bundled
 from calibound.study.theory.own_bounds import bound_files
@@ -66,15 +66,15 @@ for painter, entries in DRAWN.items():
     rule:
         """Draw figures from the run's tables."""
         name:
-            f"draw_{painter.rpartition('.')[2]}"
+            painter
         input:
             tables=run_tables(name for each in entries for name in (*each.reads, *each.tables)),
             provenance=PROVENANCE,
-            code=code(painter),
+            code=code(*(each.draw.partition(":")[0] for each in entries)),
         output:
             files,
         log:
-            f"{WORK}/logs/figures/{painter}.log",
+            f"{WORK}/logs/{painter}.log",
         localrule: True
         conda:
             ENVIRONMENT

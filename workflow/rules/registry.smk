@@ -13,7 +13,7 @@ for each in outputs_of(CONFIG):
     if each.compute:
         COMPUTED.setdefault(each.rule, []).append(each)
     if each.draw:
-        DRAWN.setdefault(each.draw.partition(":")[0], []).append(each)
+        DRAWN.setdefault(each.painter, []).append(each)
 
 
 def run_tables(names):

@@ -5,7 +5,7 @@ docs/proofs.md has the proofs.
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import ndtr
@@ -97,6 +97,7 @@ def rows_until(miss: Falling, categories: Covered, delta: float) -> int:
     return first_size(enough)
 
 
+@lru_cache
 def share_misses(epsilon: float) -> Falling:
     """Bound the chance that a share of positives errs by over `epsilon`, from a size upwards."""
 

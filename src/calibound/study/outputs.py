@@ -70,6 +70,11 @@ class Output:
         """The names of its tables."""
         return self.several or (self.name,) * bool(self.compute)
 
+    @property
+    def painter(self) -> str:
+        """The rule that draws it. A figure that reads no computed table need not wait for one."""
+        return "draw_tables" if self.tables or self.reads else "draw_experiments"
+
     def figures(self, config: Config) -> dict[str, str]:
         """Name its figures without a suffix, by experiment or else by its own name."""
         if self.each:
@@ -118,14 +123,12 @@ def _plain_draws(config: Config) -> Collection[str]:
 
 _REFITTING = {"heavy": True, "refits": True}
 _PROBE = Rule("probe", "Evaluating each model's bounds, and fitting random labels", **_REFITTING)
-_POPULATION = Rule("population_tables", "Testing claims 13 to 15 and the training intervals")
 _GAP = (
     "Training rows are drawn with replacement from a table, so a model's true calibration error is "
     "its error on the whole table. The gap is the difference between that and the error on the "
     "drawn rows. The paper's Theorem 1 bounds the largest gap in a whole class, and this is one "
     "trained model's."
 )
-_WORST = Rule("worst_case_tables", "Setting the worst classifiers found beside the bounds")
 
 OUTPUTS = (
     Output(
@@ -217,7 +220,6 @@ OUTPUTS = (
         _GAP,
         compute="study.analysis.population:population_tables",
         several=tuple(f"population_{name}" for name in ("gaps", "needs", "claims", "comparisons")),
-        rule=_POPULATION,
         reads=("population_bounds",),
     ),
     Output(
@@ -237,7 +239,6 @@ OUTPUTS = (
         "starts to say something only when a category has many more rows than the model has "
         "weights.",
         compute="study.theory.training_intervals:training_interval_table",
-        rule=_POPULATION,
         draw="plots.theory:draw_training_intervals",
         reads=("population_bounds",),
     ),
@@ -250,7 +251,6 @@ OUTPUTS = (
         "lower limit on the class's gap. Each arrow is a factor in the rows needed.",
         compute="study.analysis.worst_case:step_tables",
         several=("worst_case_curves", "worst_case_steps"),
-        rule=_WORST,
         draw="plots.worst_case:draw_steps",
         each=True,
     ),
@@ -260,7 +260,6 @@ OUTPUTS = (
         Config.worst_case_sweeps,
         "The slopes of the worst gap found, beside those of Theorem 1 and of our bound.",
         compute="study.analysis.worst_case:slope_table",
-        rule=_WORST,
     ),
     Output(
         "worst_case_sweeps",

@@ -26,7 +26,7 @@ GIGA_MACS_PER_SECOND, GPU_GIGA_MACS_PER_SECOND = 32, 1000
 DOWNLOAD_SECONDS, IMAGES_CHECKED_PER_SECOND = 300, 1000  # for a dataset of images
 START_SECONDS = 1.5  # a job starts Python and imports its libraries
 LOCAL_SECONDS, OTHER_SECONDS = 3, 10  # any other job, if it runs beside Snakemake and if not
-FIGURE_SECONDS = 1.5  # to draw one figure and save it in both formats
+FIGURE_SECONDS = 0.8  # to draw one figure and save it in both formats
 SAFETY, START_MINUTES = 3, 5
 TRUST_SECONDS = 5  # an expectation weighs as much as this much finished work
 MEMORY_MB = {"table": 1000, "embedding": 4000, "foreign": 2000}
@@ -140,8 +140,7 @@ def expected_cost(
         }
         if rule in stages:
             return Cost(START_SECONDS + stages[rule], rule, family=rule)
-    painter = f"plots.{rule.removeprefix('draw_')}:"
-    drawn = [each for each in outputs_of(study.config) if (each.draw or "").startswith(painter)]
+    drawn = [each for each in outputs_of(study.config) if each.painter == rule]
     if figures := sum(len(each.figures(study.config)) for each in drawn):
         return Cost(START_SECONDS + FIGURE_SECONDS * figures, rule)
     return Cost(0 if rule == "all" else LOCAL_SECONDS if local else OTHER_SECONDS, rule)
