@@ -6,12 +6,16 @@ It fetches Adult and COMPAS, unless $CALIBOUND_DATA holds them; scikit-learn shi
 calibrator wraps the same estimator and sees the same rows: once to cross-validate it, and once
 frozen, having been trained on half of those rows. The estimators see the groups too. The worst
 group's error is the largest cumulative error on the test rows, of any class in any group of 200.
+A case is the mean over as many random splits as give 20,000 test rows, since on a small table one
+split moves a difference in log loss by more than 0.002.
 """
 
+import math
 import os
 import tempfile
 import time
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +38,7 @@ from calibound.data.adult import COLUMNS
 from calibound.data.catalog import RAW_FILES
 from calibound.data.download import fetch
 
+TEST_ROWS = 20_000
 MODELS = {
     "logistic": make_pipeline(StandardScaler(), LogisticRegression()),
     "svm": make_pipeline(StandardScaler(), LinearSVC(C=0.1)),
@@ -80,9 +85,11 @@ def results():
         y = np.unique(labels, return_inverse=True)[1]
         codes = groups.apply(lambda column: pd.factorize(column)[0]).add_prefix("group ")
         X = pd.get_dummies(inputs, dtype=float).join(codes)
-        fit, test = np.split(np.random.default_rng(0).permutation(len(y)), [rows])
-        first, second = np.array_split(fit, 2)
-        for name, model in MODELS.items():
+        splits = range(math.ceil(TEST_ROWS / (len(y) - rows)))
+        for split, (name, model) in product(splits, MODELS.items()):
+            fit, test = np.split(np.random.default_rng(split).permutation(len(y)), [rows])
+            first, second = np.array_split(fit, 2)
+            case = {"table": table, "model": name, "split": split}
             frozen = FrozenEstimator(clone(model).fit(X.iloc[first], y[first]))
             for use, estimator, given in ("cv", model, fit), ("frozen", frozen, second):
                 calibrators = {"ours": MulticalibratedClassifier(estimator, groups=list(codes))}
@@ -90,16 +97,23 @@ def results():
                     calibrators[peer] = CalibratedClassifierCV(estimator, method=peer)
                 for method, calibrator in calibrators.items():
                     found = measure(calibrator, X, y, groups, given, test)
-                    yield {"use": use, "table": table, "model": name, "method": method, **found}
+                    yield {"use": use, **case, "method": method, **found}
 
 
 def main():
     warnings.simplefilter("ignore")
-    found = pd.DataFrame(results()).pivot(index=["use", "table", "model"], columns="method")
+    case = ["use", "table", "model"]
+    splits = pd.DataFrame(results()).pivot(index=[*case, "split"], columns="method")
+    found = splits.groupby(case).mean()
     print(found.round(4).to_string())
     for peer in "sigmoid", "isotonic", "temperature":
         ours, other = (found.xs(method, axis=1, level=1) for method in ("ours", peer))
         more = (ours - other).dropna()
+        single = (splits.loss["ours"] - splits.loss[peer]).dropna()
+        print(
+            f"Of {len(single)} single splits, {peer} wins by over 0.002 in {sum(single > 0.002)} "
+            f"and by at most {single.max():.4f}, and loses by over 0.002 in {sum(single < -0.002)}."
+        )
         for use, rows in more.groupby("use"):
             print(
                 f"Ours minus {peer}, {use}, {len(rows)} cases: log loss {rows.loss.mean():+.4f} on "

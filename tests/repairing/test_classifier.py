@@ -59,6 +59,27 @@ def test_the_certificate_is_of_the_model_that_predicts(estimator, classes):
     assert again.to_dict()["groups"] == model.certificate_["groups"]
 
 
+@pytest.mark.filterwarnings("ignore:Failed")
+@pytest.mark.parametrize(("rows", "held"), [(100, 10), (600, 20), (2000, 80), (6000, 600)])
+def test_a_small_table_keeps_its_rows_for_the_estimator(rows, held):
+    X, y, _ = people(rows)
+    assert blind(cv=2).fit(X, y).certificate_["rows"] == held
+    frozen = FrozenEstimator(LogisticRegression().fit(X[["a", "b", "c"]], y))
+    for model in blind(cv=2, tolerance=0.1), blind(frozen):
+        assert model.fit(X, y).certificate_["rows"] == rows / 10
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_copies_are_pooled_by_their_square_roots(classes):
+    X, y, _ = people(1000, classes)
+    model = blind(cv=2).fit(X, y)
+    pooled, roots = model.predict_proba(X), 0
+    for copy in list(model.estimators_):
+        model.estimators_ = [copy]
+        roots += np.sqrt(model.predict_proba(X))
+    np.testing.assert_allclose(pooled, roots**2 / (roots**2).sum(axis=1, keepdims=True))
+
+
 def test_the_held_out_rows_train_nothing():
     X, y, _ = people(600)
     splits = list(TimeSeriesSplit(3).split(X))
@@ -93,7 +114,8 @@ def test_weights_reach_the_estimator_and_the_certificate(routing):
 
 def test_it_works_inside_other_tools():
     X, y, _ = people(600)
-    search = GridSearchCV(blind(LogisticRegression(), cv=2), {"estimator__C": [1e-9, 1]}, cv=2)
+    model = blind(LogisticRegression(), cv=2, holdout=0.1)
+    search = GridSearchCV(model, {"estimator__C": [1e-9, 1]}, cv=2)
     assert search.fit(X, y).best_estimator_.certificate_["rows"] == 60
     shown = CalibrationDisplay.from_estimator(search, X, y, ax=Figure().subplots())
     assert np.abs(shown.prob_true - shown.prob_pred).max() < 0.15
@@ -129,7 +151,7 @@ def test_it_says_when_there_is_no_pass():
 def test_oversampled_rows_count_once(form, classes):
     X, y, _ = people(1500, classes)
     rows = np.r_[np.arange(1500), np.repeat(np.flatnonzero(y == "ant"), 3)]
-    model = MulticalibratedClassifier(cv=3)
+    model = MulticalibratedClassifier(cv=3, holdout=0.1)
     with pytest.warns(UserWarning, match=f"{len(rows) - 1500:,} rows copied an earlier one"):
         model.fit(form(X[["a", "b", "c"]].iloc[rows]), y[rows])
     assert model.held_out_.sum() == 150
@@ -149,5 +171,5 @@ def test_rows_that_are_alike_by_chance_all_count(noise):
     random = np.random.default_rng(0)
     X = random.integers(0, 8, size=(3000, 3))
     y = X[:, 0] + noise * random.normal(size=3000) > 3.5
-    model = MulticalibratedClassifier(DecisionTreeClassifier(max_depth=3), cv=3).fit(X, y)
-    assert model.held_out_.sum() == 300
+    model = MulticalibratedClassifier(DecisionTreeClassifier(max_depth=3), cv=3, holdout=0.1)
+    assert model.fit(X, y).held_out_.sum() == 300

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, softmax
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
@@ -42,13 +42,17 @@ from calibound.tables.words import spell
 from calibound.text import counted, listed, quoted
 
 _LEAST_ROWS = 100
+_HOLDOUT, _LEAST_HELD = 0.1, 20
+# A model with k parameters loses about k / 2n of log loss to having only n rows, so a share s that
+# is held out costs it s k / 2n. With s = n / 50,000 that is 0.001, if k is 100.
+_ROWS_PER_SHARE = 50_000
 
 
 class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fits a classifier, and repairs its probabilities so that they are calibrated in every group.
 
     A copy of the estimator is fitted for each fold, and one repair on their out-of-fold scores. It
-    predicts by the mean of the copies' repaired log-odds. Cross-validation cannot certify that
+    predicts by a mean of the copies' repaired probabilities. Cross-validation cannot certify that
     mean, since every row trained some copy. So the `holdout` rows train nothing, and audit it.
 
     Args:
@@ -58,6 +62,8 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         hidden: Columns of `X` that the estimator must not see.
         cv: The number of folds, a splitter, or a list of splits.
         holdout: The share of the rows that is audited. 0 fits on all, and gives no certificate.
+            The default is 0.1. Under 5,000 rows it is less, since an estimator would miss them,
+            unless that is frozen or you give a `tolerance` or a `min_share`.
         random_state, delta, tolerance: As in `calibound.Repair`.
         options: Any further keywords of `calibound.Repair`, such as `bands` or `person`.
 
@@ -76,7 +82,7 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         features: Names = None,
         hidden: Names = None,
         cv: Any = 5,
-        holdout: float = 0.1,
+        holdout: float | None = None,
         random_state: int | None = 0,
         delta: float = 0.05,
         tolerance: float | None = None,
@@ -120,6 +126,8 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         sample, request = self._sample(X, y, sample_weight)
         if request.roles.person is None and not request.roles.independent:
             sample = self._without_copies(X, y, params, sample)
+        if self.holdout is None and not frozen:
+            request = _sparing(request, len(sample.label))
         random = np.random.default_rng(request.seed)
         held = np.zeros(len(y), dtype=bool)
         held[sample.kept] = hold_out(sample, request, random)
@@ -189,8 +197,10 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
 
     def _sample(self, X: Any, y: Any, weight: Any) -> tuple[Sample, Request]:
         """Return the rows, with scores that are still to be filled in."""
-        shared = "groups", "features", "holdout", "random_state", "delta", "tolerance"
-        repair = Repair(**{name: getattr(self, name) for name in shared}, **self.options or {})
+        shared = "groups", "features", "random_state", "delta", "tolerance"
+        given = {name: getattr(self, name) for name in shared}
+        holdout = _HOLDOUT if self.holdout is None else self.holdout
+        repair = Repair(**given, holdout=holdout, **self.options or {})
         reads = (
             column_names(X) or self.options or self.groups is not None or self.features is not None
         )
@@ -238,11 +248,8 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
             self.estimators_ = [self.estimator]
             return self._scores(self.estimator, X)
         self.estimators_ = []
-        folds, usable, places = (
-            check_cv(self.cv, y, classifier=True),
-            kept & free,
-            np.arange(len(y)),
-        )
+        folds = check_cv(self.cv, y, classifier=True)
+        usable, places = kept & free, np.arange(len(y))
         if counted_folds := isinstance(self.cv, Integral | None):  # a splitter knows all rows
             places = places[kept]
         for split in folds.split(places if counted_folds else X, y[places]):
@@ -315,6 +322,13 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         return inputs
 
 
+def _sparing(request: Request, rows: int) -> Request:
+    """Hold out less of a small table, which the estimator would miss, unless a verdict is asked."""
+    if request.settings.tolerance or request.settings.min_share:
+        return request
+    return replace(request, holdout=min(_HOLDOUT, max(rows / _ROWS_PER_SHARE, _LEAST_HELD / rows)))
+
+
 def _fingerprints(X: Any) -> NDArray[np.integer]:
     """Return a number for each row, which only its copies share."""
     if sparse.issparse(X):
@@ -324,11 +338,16 @@ def _fingerprints(X: Any) -> NDArray[np.integer]:
 
 
 def _pooled(model: AnyModel, copies: list[Floats], inputs: list[NDArray[Any]]) -> Floats:
-    """Average the copies' repaired log-odds. A mean of calibrated probabilities is too unsure."""
+    """Average the square roots of the copies' repaired probabilities.
+
+    A plain mean is too unsure where copies differ by noise, and a mean of logarithms is too sure
+    where they differ because a row is unusual.
+    """
     repaired = np.array([model.predict(scores, inputs) for scores in copies])
     if len(copies) == 1:
         return np.asarray(repaired[0])
-    repaired = repaired.clip(SUREST, 1 - SUREST)
-    if repaired.ndim == 2:
-        return np.asarray(expit(logit(repaired).mean(axis=0)))
-    return np.asarray(softmax(np.log(repaired).mean(axis=0), axis=1))
+    if binary := repaired.ndim == 2:
+        repaired = np.stack([1 - repaired, repaired], axis=2)
+    pooled = np.sqrt(repaired.clip(SUREST, 1)).mean(axis=0) ** 2
+    pooled /= pooled.sum(axis=1, keepdims=True)
+    return np.asarray(pooled[:, 1] if binary else pooled)
