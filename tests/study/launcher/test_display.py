@@ -125,7 +125,9 @@ def test_a_job_that_draws_costs_more_for_each_figure():
         design_study(load_config({"experiments": names}))
         for names in (["compas_sex"], ["compas_sex", "adult_sex"])
     )
-    few, many = (expected_cost(s, "draw_scatter", {}, gpu=False, local=True) for s in (one, two))
+    few, many = (
+        expected_cost(s, "draw_experiments", {}, gpu=False, local=True) for s in (one, two)
+    )
     assert expected_cost(one, "claims", {}, gpu=False, local=True)[0] < few[0] < many[0]
 
 

@@ -68,9 +68,7 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
-    return cast(
-        Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    )
+    return cast(Function, numba.njit(function, forceinline=True, **_OPTIONS))
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
