@@ -93,7 +93,21 @@ def test_a_period_has_the_weighted_numbers_of_its_rows():
     for ours, theirs in zip(found, alone, strict=True):
         assert (ours.group, ours.n) == (theirs.group, theirs.n)
         assert [ours.ratio, ours.effective_n] == pytest.approx([theirs.ratio, theirs.effective_n])
-        assert ours.estimate == pytest.approx(theirs.estimate, abs=0.005)
+        assert ours.estimate == pytest.approx(theirs.estimate)
+
+
+@pytest.mark.parametrize(("good", "began"), [(0, "2022-01"), (23, "2023-12")])
+def test_an_error_that_cancels_among_close_scores_fails(good, began):
+    table = months([1] * 24, 10_000, mean=0.5)
+    table["y"] = table.y.where(table.index >= good * 10_000, months([1] * 24, 10_000, 1, 0.5).y)
+    found = audit(table.assign(p=0.501 + table.p / 100), tolerance=0.05)
+    assert found.verdict == "outside" and found.trend.recent[0].began == began
+    assert found.trend.periods[-1][0].high > 0.12  # the true error is about 1/8
+
+
+def test_a_persons_first_row_cannot_stand_for_later_periods():
+    with pytest.raises(calibound.InputError, match="their later periods"):
+        audit(months([1] * 2, 50).assign(who=[*range(50)] * 2), person="who", anytime=True)
 
 
 def test_every_option_together(cli, save):

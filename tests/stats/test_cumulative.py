@@ -27,6 +27,14 @@ def test_the_worked_value():
     assert (shown.start, shown.end, shown.too_high) == (0.4, 0.5, False)
 
 
+def test_an_error_that_cancels_within_a_tenth_is_shown():
+    score = np.repeat([0.011, 0.012, 0.013], 100_000)
+    label = np.concatenate([np.arange(100_000) < k for k in (0, 1300, 2000)])
+    shown = sums(score, label).low(0.01)
+    assert (shown.start, shown.end, shown.too_high) == (0.011, 0.012, True)
+    assert 0.002 < shown.low < 0.011 / 3
+
+
 def test_tied_scores_are_pooled():
     assert sums([0.5] * 1000, [0] * 500 + [1] * 500).estimate == 0
 

@@ -6,6 +6,7 @@ An absolute error is small whenever the outcome is rare, however wrong the model
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from calibound.auditing.rows import Look
 from calibound.auditing.settings import Settings
 from calibound.auditing.tally import Tally
 from calibound.documents.model import Table
-from calibound.stats.cumulative import EVENT_SHARE
+from calibound.stats.cumulative import EVENT_SHARE, RunningSums
 from calibound.stats.totals import Totals
 
 MEANING = (
@@ -100,6 +101,18 @@ def _judge(
         if (surprising and not near) or (named and settings.ratio_tolerance and not inside):
             doubt = doubt or f"{count}, a ratio that may lie beyond a factor of {factor:g}"
     return (Verdict.UNDECIDED, doubt) if doubt else (Verdict.WITHIN, None)
+
+
+def error_fields(sums: RunningSums, high_alpha: float, low_alpha: float) -> dict[str, Any]:
+    """Return the cumulative error and its limits, as a `GroupError` names them."""
+    shown = sums.low(low_alpha)
+    return {
+        "estimate": sums.estimate,
+        "low": shown.low,
+        "high": sums.high(high_alpha),
+        "range": (shown.start, shown.end) if shown.low else None,
+        "direction": ("too high" if shown.too_high else "too low") if shown.low else None,
+    }
 
 
 def judge_error(

@@ -12,6 +12,7 @@ from calibound.auditing.events import (
     bin_fault,
     count_events,
     error_cells,
+    error_fields,
     events_table,
     judge_error,
 )
@@ -68,13 +69,7 @@ class ProbabilityAudit(BinAudit):
                 sample, found.score, other, found.counts.groups, replace(settings, delta=compared)
             )
         if sample.time:
-            more["trend"] = trend.follow(
-                sample,
-                found.score,
-                groups,
-                found.judged.categories,
-                replace(settings, delta=followed),
-            )
+            more["trend"] = trend.follow(sample, found, groups, replace(settings, delta=followed))
         return cls.of(
             sample, settings, found.judged, found.rule, found.notes, groups=groups, **more
         )
@@ -250,14 +245,8 @@ def _group_errors(
 
 def _error(sums: RunningSums, high_alpha: float, low_alpha: float) -> dict[str, Any]:
     """Return the fields that a `GroupError` adds to its events."""
-    shown = sums.low(low_alpha)
-    return {
-        "estimate": sums.estimate,
-        "low": shown.low,
-        "high": sums.high(high_alpha),
+    return error_fields(sums, high_alpha, low_alpha) | {
         "ece": sums.ece,
-        "range": (shown.start, shown.end) if shown.low else None,
-        "direction": ("too high" if shown.too_high else "too low") if shown.low else None,
         "noise": sums.noise,
         "curve": tuple(tuple(each.tolist()) for each in sums.outline(_CURVE_PIECES)),
     }

@@ -25,10 +25,21 @@ class Look:
 
 @dataclass(frozen=True)
 class Rows:
-    """One group's rows, as `pack` gives them and sorted, with any weights."""
+    """One group's rows, as `pack` gives them and sorted, with any weights and periods."""
 
     packed: NDArray[np.uint64]
     weight: Floats | None
+    period: NDArray[np.integer] | None = None
+
+    def take(self, places: NDArray[np.intp]) -> "Rows":
+        """Keep the rows in these places."""
+        weight = None if self.weight is None else self.weight.take(places)
+        period = None if self.period is None else self.period.take(places)
+        return Rows(self.packed.take(places), weight, period)
+
+    def split(self, code: NDArray[np.integer], sizes: NDArray[np.integer]) -> Iterator["Rows"]:
+        """Yield the rows with each `code` in turn, given how many have it."""
+        return map(self.take, np.split(np.argsort(code, kind="stable"), sizes.cumsum()[:-1]))
 
     def look(self, delta: float, *, anytime: bool) -> Look:
         """Take the measures, each with a confidence of about 1 - delta."""
@@ -38,18 +49,18 @@ class Rows:
         return Look(Measures.of(score, label, self.weight, normal_score(delta)), tail)
 
 
-def rows_by_group(counts: Tally, sample: Sample, score: Numbers) -> Iterator[Rows]:
+def rows_by_group(
+    counts: Tally, sample: Sample, score: Numbers, period: NDArray[np.integer] | None = None
+) -> Iterator[Rows]:
     """Yield the rows of every group that `counts` lists."""
-    rows = pack(score.values, sample.label)
-    order = rough_order(rows)  # once, for all groupings
-    order = order.take(np.argsort(rows.take(order), kind="stable"))
-    rows, weight = rows.take(order), None if sample.weight is None else sample.weight.take(order)
+    rows = Rows(pack(score.values, sample.label), sample.weight, period)
+    order = rough_order(rows.packed)  # once, for all groupings
+    order = order.take(np.argsort(rows.packed.take(order), kind="stable"))
+    rows = rows.take(order)
     named = {c.name: (len(c.values), c.codes.take(order)) for c in sample.groups}
     for grouping in counts.groupings:
-        code = np.zeros(len(rows), dtype=np.min_scalar_type(len(grouping)))
+        code = np.zeros(len(order), dtype=np.min_scalar_type(len(grouping)))
         for name in counts.groups[grouping[0]]:
             size, codes = named[name]
             code = code * size + codes
-        ends = counts.n[grouping].sum(axis=1).cumsum()[:-1]
-        for places in np.split(np.argsort(code, kind="stable"), ends):
-            yield Rows(rows.take(places), None if weight is None else weight.take(places))
+        yield from rows.split(code, counts.n[grouping].sum(axis=1))

@@ -138,6 +138,13 @@ class Settings:
         for (one, other), cause in _CLASHES.items():
             if {one, other} <= given:
                 raise InputError(naming(f"`{one}` cannot be given with `{other}`: {cause}."))
+        if {"time", "person", "anytime"} <= given:
+            raise InputError(
+                naming(
+                    "With `anytime`, a `person` counts by their first row, so `time` would not see "
+                    "their later periods. Leave out `anytime`, so that a random row is taken."
+                )
+            )
         for option in "against", "time":
             if option in given and given & {"prediction", "threshold", "bins"}:
                 raise InputError(

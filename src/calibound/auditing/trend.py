@@ -5,30 +5,37 @@ window that decides, so that small periods are pooled and old ones dilute nothin
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import kl_div
 
-from calibound.auditing.events import bin_fault, error_cells, judge_error, judge_events, ratio_cells
+from calibound.auditing.bins import Binned
+from calibound.auditing.events import (
+    bin_fault,
+    error_cells,
+    error_fields,
+    judge_error,
+    judge_events,
+    ratio_cells,
+)
 from calibound.auditing.findings import Category, GroupError, GroupEvents, Verdict, listed_groups
+from calibound.auditing.rows import Rows, rows_by_group
 from calibound.auditing.settings import Settings
 from calibound.auditing.tally import add_up
 from calibound.documents.model import Section, Table
 from calibound.errors import InputError, naming
 from calibound.samples.sample import Sample
-from calibound.samples.scores import cuts_reached
-from calibound.stats.cumulative import HIGH_SHARE, LOW_SHARE, RANGES, TENTHS, Floats
-from calibound.stats.subgroups import Sums
-from calibound.stats.totals import lines, summands
-from calibound.tables.columns import Mask, Numbers
+from calibound.samples.scores import as_stored
+from calibound.stats.cumulative import HIGH_SHARE, LOW_SHARE, TENTHS, Floats, RunningSums, unpack
+from calibound.stats.totals import Totals, lines, summands
 from calibound.text import counted, listed, quoted
 
 SHARE = 1 / 2  # of what a comparison leaves of the named groups' delta
 MAX_SPANS = 50_000  # periods times groups
-_STEPS = 50  # of equal width, since cuts that the scores chose would move from run to run
 _MOST_PERIODS, _MOST_SENTENCES = 12, 5
 
 
@@ -65,9 +72,10 @@ class Recent(Span):
         """What is wrong, if the group is miscalibrated."""
         if not self.began:
             return str(self.reason)
+        where = " between {:g} and {:g}".format(*self.range) if self.range else ""
         return (
-            f"the scores {self.when} are {self.direction}, with {self.count}. The fault most "
-            f"likely began in {self.began}"
+            f"the scores {self.when} are {self.direction}{where}, and the group has {self.count}. "
+            f"The fault most likely began in {self.began}"
         )
 
     def record(self) -> dict[str, Any]:
@@ -138,9 +146,9 @@ class Trend:
             "for one run only, and so does this audit."
         )
         return (
-            f"Periods: {counted(len(self.periods), self.unit)} of column {quoted(self.column)}, "
-            f"with the scores in {_STEPS} steps. {rerun} The start of a fault is an estimate, "
-            f"and the first {self.unit} stands for any earlier one."
+            f"Periods: {counted(len(self.periods), self.unit)} of column {quoted(self.column)}. "
+            f"{rerun} The start of a fault is an estimate, and the first {self.unit} stands for "
+            "any earlier one."
         )
 
 
@@ -155,13 +163,9 @@ def _table(names: list[str], rows: Sequence[tuple[Any, ...]]) -> Table:
 
 
 def follow(
-    sample: Sample,
-    score: Numbers,
-    whole: Sequence[GroupError],
-    bins: Sequence[Category],
-    settings: Settings,
+    sample: Sample, binned: Binned, whole: Sequence[GroupError], settings: Settings
 ) -> Trend:
-    """Audit the periods with all of delta. `whole` and its `bins` cover all periods."""
+    """Audit the periods with all of delta. `whole` and the bins cover all periods."""
     assert sample.time
     names, period = sample.time.coded()
     if len(names) * len(whole) > MAX_SPANS:
@@ -169,52 +173,49 @@ def follow(
             f"{counted(len(names), sample.time.unit)} of {counted(len(whole), 'group')} pass the "
             f"limit of {MAX_SPANS:,} in all. " + naming("Give a longer `period`, or fewer groups.")
         )
-    step = cuts_reached(score, np.arange(1, _STEPS) / _STEPS, [])
-    sums = add_up(
-        sample.groups,
-        2 * (period * _STEPS + step) + sample.label,
-        2 * _STEPS * len(names),
-        summands(score.values.astype(np.float64) - sample.label, sample.weight),
-        intersect=settings.intersect,
-    )
-    table = lines(sums.reshape(*sums.shape[:2], len(names), _STEPS, 2)).swapaxes(0, 1)
-    judge = _Judge([g.group for g in whole], settings, sample.weight is not None)
-    periods: list[tuple[Span, ...]] = []
+    parts = summands(binned.score.values.astype(np.float64) - sample.label, sample.weight)
+    slot = 2 * period + sample.label
+    sums = add_up(sample.groups, slot, 2 * len(names), parts, intersect=settings.intersect)
+    table = lines(sums.reshape(*sums.shape[:2], len(names), 1, 2))[..., 2:].swapaxes(0, 1)
+    judge = _Judge([g.group for g in whole], settings, names, binned.score.bits)
+    counts: list[list[_Count]] = []
     for block in range(len(names).bit_length()):
-        part = slice(2**block - 1, 2 ** (block + 1) - 1)
-        periods += judge.spans(table[part], [(name, name) for name in names[part]], block)[0]
-
+        counts += judge.counts(table[2**block - 1 : 2 ** (block + 1) - 1], block)
     ladder = {k << shift for k in (1, 3) for shift in range(block + 1)}
     lengths = np.array(sorted({min(length, len(names)) for length in ladder} | {len(names)}))
-    ends = [(names[-length], names[-1]) for length in lengths]
-    windows, doubts = judge.spans(table[::-1].cumsum(axis=0)[lengths - 1], ends, block)
-    recent, width = [], len(bins) // len(whole)
-    for place, group in enumerate(whole):
-        own = [spans[place] for spans in windows]
-        found, ended = judge.standing(own, doubts[:, place])
-        bad = [spans[place] for spans in periods if spans[place].verdict is Verdict.OUTSIDE]
+    counts += judge.counts(table[::-1].cumsum(axis=0)[lengths - 1], block)
+    ends = [(name, name) for name in names] + [(names[-length], names[-1]) for length in lengths]
+
+    periods, recent, width = [], [], binned.counts.n.shape[1]
+    period = period.astype(np.min_scalar_type(len(names)))  # small integers sort faster
+    for place, rows in enumerate(rows_by_group(binned.counts, sample, binned.score, period)):
+        each = zip(_spanned(rows, len(names), lengths), counts, ends, strict=True)
+        judged = [judge.span(some, count[place], *end) for some, count, end in each]
+        spans, doubts = zip(*judged, strict=True)
+        periods.append(spans[: len(names)])
+        own, group = spans[len(names) :], whole[place]
+        found, ended = judge.standing(own, doubts[len(names) :])
+        bad = [span for span in periods[-1] if span.verdict is Verdict.OUTSIDE]
         past = ended or bool(bad) or (group.low or 0) > (settings.tolerance or 1)
         if bad and found.verdict is not Verdict.OUTSIDE:
             found = _unmended(bad[-1], own) or found
         # The whole table shows faults that a window cannot, such as that of one rare bin.
         if group.verdict is Verdict.OUTSIDE is not found.verdict:
+            bins = binned.judged.categories[place * width : (place + 1) * width]
             if not (past and found.verdict is Verdict.WITHIN):
                 found = _outside(own[-1], group.reason)
-            elif fault := judge.lasting(bins[place * width : (place + 1) * width], table[:, place]):
+            elif fault := judge.lasting(bins, rows):
                 found = _outside(replace(own[-1], range=None, direction=None), fault)
-        ended = past and found.verdict is Verdict.WITHIN
-        recent.append(judge.dated(found, table[:, place], names, ended=ended))
-    return Trend(sample.time.name, sample.time.unit, tuple(periods), tuple(recent))
+        recent.append(judge.dated(found, rows, ended=past and found.verdict is Verdict.WITHIN))
+    by_period = tuple(zip(*periods, strict=True))
+    return Trend(sample.time.name, sample.time.unit, by_period, tuple(recent))
 
 
-def _errors(
-    table: Floats, scores: tuple[float, float] | None, *, too_high: bool
-) -> tuple[Floats, Floats]:
-    """Sum each period's errors of one sign in a range of `scores`, and their squares."""
-    low, high = scores or (0, 1)
-    start, end = min(math.floor(low * _STEPS), _STEPS - 1), math.ceil(high * _STEPS)
-    x = table[:, start:end].sum(axis=1) * (1 if too_high else -1)
-    return x, table[:, _STEPS + start : _STEPS + end].sum(axis=1)
+def _spanned(rows: Rows, periods: int, lengths: Iterable[int]) -> Iterator[Rows]:
+    """Yield the rows of each period, and then of the latest so many periods."""
+    assert rows.period is not None
+    yield from rows.split(rows.period, np.bincount(rows.period, minlength=periods))
+    yield from (rows.take(np.flatnonzero(rows.period >= periods - length)) for length in lengths)
 
 
 def _outside(window: Span, reason: str | None) -> Span:
@@ -229,56 +230,66 @@ def _unmended(period: Span, windows: Sequence[Span]) -> Span | None:
     return _outside(windows[first], f"one period is outside: {period.when} {period.reason}")
 
 
+@dataclass(frozen=True, slots=True)
+class _Count:
+    """A span's events, whether their count is shown or only looks to be wrong, and its level."""
+
+    events: GroupEvents
+    wrong: bool
+    doubtful: bool
+    alpha: float
+
+
 @dataclass(frozen=True)
 class _Judge:
     groups: list[dict[str, str]]
     settings: Settings
-    weighted: bool
+    periods: Sequence[str]
+    bits: int  # of the scores
 
     @property
     def _notable(self) -> float:
         """The evidence that withholds a pass, or names a change. It proves nothing."""
         return math.log(10 * len(self.groups) / self.settings.delta)
 
-    def spans(
-        self, table: Floats, ends: Sequence[tuple[str, str]], block: int
-    ) -> tuple[list[tuple[Span, ...]], Mask]:
-        """Judge sums indexed by [span, group], and mark those that look to be outside.
+    @cached_property
+    def _tenths(self) -> Floats:
+        return as_stored(TENTHS, self.bits)
 
-        They end in the periods numbered from 2^block to just under twice that.
+    def counts(self, table: Floats, block: int) -> list[list[_Count]]:
+        """Judge totals indexed by [span, group].
+
+        The spans end in the periods numbered from 2^block to just under twice that.
         """
         settings, width = self.settings, len(self.groups)
         windows = 2**block * (2 * block + 2) * width
         alpha = settings.delta / ((block + 1) * (block + 2)) / windows
-        sums = Sums(table.reshape(-1, table.shape[-1]), self.weighted)
-        low, ranges, strength = sums.lows(LOW_SHARE * alpha)
-        high, estimate, totals = sums.highs(HIGH_SHARE * alpha), sums.estimates(), sums.totals
+        totals = Totals.of(table.reshape(-1, table.shape[-1]).T)
         each = (1 - HIGH_SHARE - LOW_SHARE) * alpha / 4
-        events = judge_events(self.groups * len(ends), totals, each, settings)
-        miscounted, surprise = totals.miscounted(HIGH_SHARE * alpha), totals.surprise()
-        errors, spans, doubts = sums.range_errors(), [], []
-        for i, found in enumerate(events):
-            first, last = ends[i // width]
-            verdict, reason = judge_error(low[i], high[i], None, found, settings.tolerance)
-            off = bool(found.miscalibrated or low[i] > 0 or miscounted[i])
-            numbers: dict[str, Any] = {"estimate": estimate, "low": low, "high": high}
-            too_high = errors[ranges[i], i] > 0 if low[i] else found.expected > found.events
-            spans.append(
-                Span(
-                    **vars(replace(found, miscalibrated=off, verdict=verdict, reason=reason)),
-                    **{name: values.item(i) for name, values in numbers.items() if found.n},
-                    range=tuple(TENTHS[RANGES[ranges[i]]].tolist()) if low[i] else None,
-                    direction=("too high" if too_high else "too low") if off else None,
-                    first=first,
-                    last=last,
-                )
-            )
-            large = strength[i] > self._notable and estimate[i] > (settings.tolerance or 1)
-            doubts.append(large or (surprise[i] > self._notable and not self._near(found)))
-        rows = [tuple(spans[i : i + width]) for i in range(0, len(spans), width)]
-        return rows, np.reshape(doubts, (-1, width))
+        events = judge_events(self.groups * len(table), totals, each, settings)
+        tests = totals.miscounted(HIGH_SHARE * alpha), totals.surprise() > self._notable
+        found = [
+            _Count(each, bool(wrong), bool(surprising) and not self._near(each), alpha)
+            for each, wrong, surprising in zip(events, *tests, strict=True)
+        ]
+        return [found[i : i + width] for i in range(0, len(found), width)]
 
-    def standing(self, windows: Sequence[Span], doubts: Mask) -> tuple[Span, bool]:
+    def span(self, rows: Rows, count: _Count, first: str, last: str) -> tuple[Span, bool]:
+        """Judge some periods' rows, and tell whether they look to be outside."""
+        events, tolerance, doubt = count.events, self.settings.tolerance, count.doubtful
+        error: dict[str, Any] = {}
+        if events.n:
+            sums = RunningSums.of(rows.packed, self._tenths, rows.weight)
+            error = error_fields(sums, HIGH_SHARE * count.alpha, LOW_SHARE * count.alpha)
+            low, high = error["low"], error["high"]
+            error["verdict"], error["reason"] = judge_error(low, high, None, events, tolerance)
+            error["miscalibrated"] = events.miscalibrated or low > 0 or count.wrong
+            if error["miscalibrated"] and not low:
+                error["direction"] = "too high" if events.expected > events.events else "too low"
+            doubt |= error["estimate"] > (tolerance or 1) and sums.strength > self._notable
+        return Span(**vars(events) | error, first=first, last=last), doubt
+
+    def standing(self, windows: Sequence[Span], doubts: Sequence[bool]) -> tuple[Span, bool]:
         """Return the window that decides, and whether a longer one holds a fault that has ended."""
         if self.settings.tolerance is None:
             return next((w for w in windows if w.miscalibrated), windows[0]), False
@@ -313,40 +324,48 @@ class _Judge:
         evidence = kl_div(seen, mean * before / due).sum() * latest.effective_n / latest.n
         return self._near(latest) and bool(evidence > self._notable)
 
-    def lasting(self, bins: Sequence[Category], table: Floats) -> str | None:
+    def lasting(self, bins: Sequence[Category], rows: Rows) -> str | None:
         """Word the fault of a bin that is outside, unless its error has clearly gone."""
         tolerance = self.settings.tolerance or 1
         for off in sorted(bins, key=lambda each: -each.clearance):
             if off.clearance <= tolerance:
                 break
             # Read backwards, a fault that has ended is one that began.
-            too_high = (off.low or 0) > 0
-            since = self._onset(table[::-1], off.bin, too_high=too_high)
-            x, squares = (a[::-1][:since].sum() for a in _errors(table, off.bin, too_high=too_high))
+            errors = self._errors(rows, off.bin, too_high=(off.low or 0) > 0)[:, ::-1]
+            since = _onset(*errors)
+            x, squares, _ = errors[:, :since].sum(axis=1)
             # The rows are at least as many as the squares, so this misses no error that is large.
             if not since or x > max(math.sqrt(2 * squares * self._notable), tolerance * squares):
                 return bin_fault(off)
         return None
 
-    def dated(self, found: Span, table: Floats, names: Sequence[str], *, ended: bool) -> Recent:
+    def dated(self, found: Span, rows: Rows, *, ended: bool) -> Recent:
         """Add when a fault began, given the group's sums in each period."""
         began = None
         if found.direction and found.verdict is not Verdict.WITHIN:
-            began = names[self._onset(table, found.range, too_high=found.direction == "too high")]
+            errors = self._errors(rows, found.range, too_high=found.direction == "too high")
+            began = self.periods[_onset(*errors)]
         reason = found.reason and f"{found.when} {found.reason}"
         if reason and began:
             reason += f", and the fault most likely began in {began}"
         return Recent(**vars(replace(found, reason=reason)), began=began, ended=ended)
 
-    def _onset(self, table: Floats, scores: tuple[float, float] | None, *, too_high: bool) -> int:
-        """Fit one step to the errors in a range of `scores`, by least squares. 0 means no step."""
-        x, squares = _errors(table, scores, too_high=too_high)
-        mass = Sums(table, self.weighted).totals.mass
-        before = np.append(0, mass.cumsum()[:-1]) / max(mass.sum(), 1e-300)
-        excess = x.sum() * before - np.append(0, x.cumsum()[:-1])
-        variance = squares.sum() * before * (1 - before)
-        evidence = np.maximum(excess, 0) ** 2 / np.maximum(2 * variance, 1e-12)
-        if evidence[step := int(evidence.argmax())] <= math.log(20 * len(x)):
-            return 0
-        only_grew = x[:step].sum() / before[step] > x[step:].sum() / (1 - before[step]) / 2
-        return self._onset(table[:step], scores, too_high=too_high) if only_grew else step
+    def _errors(self, rows: Rows, scores: tuple[float, float] | None, *, too_high: bool) -> Floats:
+        """Sum each period's errors of one sign in a range, their squares, and all its weights."""
+        assert rows.period is not None
+        (p, y), (low, high) = unpack(rows.packed), as_stored(scores or (0, 1), self.bits)
+        v = np.ones(len(p)) if rows.weight is None else rows.weight
+        x = v * (p - y if too_high else y - p) * ((low <= p) & ((p < high) | (high == 1)))
+        return np.array([np.bincount(rows.period, a, len(self.periods)) for a in (x, x * x, v)])
+
+
+def _onset(x: Floats, squares: Floats, mass: Floats) -> int:
+    """Fit one step to the periods' errors, by least squares. 0 means no step."""
+    before = np.append(0, mass.cumsum()[:-1]) / max(mass.sum(), 1e-300)
+    excess = x.sum() * before - np.append(0, x.cumsum()[:-1])
+    variance = squares.sum() * before * (1 - before)
+    evidence = np.maximum(excess, 0) ** 2 / np.maximum(2 * variance, 1e-12)
+    if evidence[step := int(evidence.argmax())] <= math.log(20 * len(x)):
+        return 0
+    only_grew = x[:step].sum() / before[step] > x[step:].sum() / (1 - before[step]) / 2
+    return _onset(x[:step], squares[:step], mass[:step]) if only_grew else step

@@ -6,6 +6,7 @@ the proof of the limits.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,16 @@ BETS = 0.9 * 0.6 ** np.arange(16)
 PRICES = (-np.log1p(-BETS) - BETS) / BETS  # of a bet, for each unit of squared error
 # The 55 ranges between two tenths. The narrow ones come first, so that they win a tie.
 RANGES = np.array([(start, start + width) for width in range(1, 11) for start in range(11 - width)])
+# An error that cancels within a tenth needs another range. There are under 2^62 floats from 0 to 1,
+# so under 2^124 ranges with a sign. A sliver of the level pays for them all.
+_SLIVER = 2.0**-30
+_UNIONS = np.array([2 * len(RANGES) / (1 - _SLIVER)] * len(RANGES) + [2.0**124 / _SLIVER])[:, None]
 _MASS_SHARE, _CENTRES, _TINY = 1 / 10, [0, 0.25, 0.5, 0.75], 1e-100
 
 
 @dataclass(frozen=True)
 class Shortfall:
-    """A lower limit, and the range of scores whose error is at least that large."""
+    """A lower limit on the error of the scores from `start` to just under `end`, or to 1."""
 
     low: float
     start: float
@@ -37,6 +42,12 @@ class Shortfall:
 def allowance(squares: float | Floats, alpha: float) -> Floats:
     """Return what each bet adds to a sum of errors, whose squares add up to `squares`."""
     return np.asarray(PRICES * squares + math.log(len(BETS) / alpha) / BETS)
+
+
+def evidence(errors: Floats, squares: Floats) -> Floats:
+    """Return the log of the best bet's gain on sums of errors, about half a squared z score."""
+    errors, squares = np.abs(errors), np.maximum(squares, 1e-9)
+    return np.asarray(errors - squares * np.log1p(errors / squares))
 
 
 @dataclass(frozen=True)
@@ -160,7 +171,7 @@ class RunningSums:
 
         # Each range gives a floor under the limit of every bet. Once the bet with the lowest floor
         # has been searched in full, its floor is its limit, and no other bet can do better.
-        floors = floor(*sorted([int(self.errors.argmin()), int(self.errors.argmax())]))
+        floors = floor(*self._worst)
         searched = set()
         while (bet := int(floors.argmin())) not in searched:
             searched.add(bet)
@@ -171,14 +182,29 @@ class RunningSums:
 
     def low(self, alpha: float) -> Shortfall:
         """Return a limit that ever exceeds the true error with probability at most `alpha`."""
-        errors, squares = (
-            np.diff(sums[self.tenths][RANGES]) for sums in (self.errors, self.squares)
-        )
-        stakes = math.log(2 * len(RANGES) * len(BETS) / self.mass.rest(alpha)) / BETS
+        errors, squares = self._ranges()
+        stakes = np.log(_UNIONS * len(BETS) / self.mass.rest(alpha)) / BETS
         limits = (np.abs(errors) - PRICES * squares - stakes).max(axis=1) / self.mass.most(alpha)
-        best = int(limits.argmax())
-        start, end = TENTHS[RANGES[best]].tolist()
+        if (best := int(limits.argmax())) < len(RANGES):
+            start, end = TENTHS[RANGES[best]].tolist()
+        else:
+            start, end = (self.scores.item(i) if i < len(self.scores) else 1.0 for i in self._worst)
         return Shortfall(max(float(limits[best]), 0.0), start, end, errors.item(best) > 0)
+
+    @property
+    def strength(self) -> float:
+        """The best range's `evidence`. The estimate's own was picked from many, and counts half."""
+        found = evidence(*self._ranges())
+        return float(max(found[:-1].max(), found.item(-1) / 2))
+
+    @cached_property
+    def _worst(self) -> list[int]:
+        return sorted([int(self.errors.argmin()), int(self.errors.argmax())])
+
+    def _ranges(self) -> list[Floats]:
+        """Return both sums over each range between two tenths, and over that of the estimate."""
+        ends = np.vstack([self.tenths[RANGES], self._worst])
+        return [np.diff(sums[ends]) for sums in (self.errors, self.squares)]
 
     def outline(self, pieces: int) -> tuple[Floats, Floats]:
         """Return scores and the running mean error there: enough to draw it, extremes included."""

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.stats.cumulative import BETS, PRICES, RANGES, Floats, allowance
+from calibound.stats.cumulative import BETS, PRICES, RANGES, Floats, allowance, evidence
 from calibound.stats.intervals import at_most
 from calibound.stats.search import bisect
 from calibound.stats.totals import PLAIN, WEIGHTED, Totals
@@ -87,18 +87,14 @@ class Sums:
         return np.asarray(np.minimum(least / mass.least(alpha), 1))
 
     def lows(self, alpha: float) -> tuple[Floats, NDArray[np.intp], Floats]:
-        """Return lower limits that fail as rarely, the range of each, and its strength of evidence.
-
-        That strength is the log of the best bet's gain on any range, about half a squared z score.
-        """
+        """Return lower limits that fail as rarely, the range of each, and its best `evidence`."""
         start, end = self.tenths.T
         errors, squares = (sums[end] - sums[start] for sums in self._running())
-        errors, squares = np.abs(errors), np.maximum(squares, 1e-9)
         limits, mass = np.zeros(errors.shape), self.totals.divisor
         stake = math.log(2 * len(RANGES) * len(BETS) / mass.rest(alpha))
-        strength = (errors - squares * np.log1p(errors / squares)).max(axis=0)
+        strength = evidence(errors, squares).max(axis=0)
         some = strength > stake  # no bet wins on the others
-        errors, squares, best = errors[:, some], squares[:, some], limits[:, some]
+        errors, squares, best = abs(errors[:, some]), squares[:, some], limits[:, some]
         for bet, price in zip(BETS, PRICES, strict=True):
             best = np.maximum(best, errors - price * squares - stake / bet)
         limits[:, some] = best
