@@ -14,7 +14,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TimeSeriesSplit
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    GroupKFold,
+    TimeSeriesSplit,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -173,3 +178,25 @@ def test_rows_that_are_alike_by_chance_all_count(noise):
     y = X[:, 0] + noise * random.normal(size=3000) > 3.5
     model = MulticalibratedClassifier(DecisionTreeClassifier(max_depth=3), cv=3, holdout=0.1)
     assert model.fit(X, y).held_out_.sum() == 300
+
+
+@pytest.mark.parametrize("rare", ["ant", "zebra"])
+def test_the_prevalence_is_that_of_the_positive_class(rare):
+    X = people(3000)[0][["a"]]
+    y = np.where(np.arange(3000) % 2, rare, "moth")
+    model = MulticalibratedClassifier(options={"prevalence": 0.02, "positive": rare}).fit(X, y)
+    assert model.predict_proba(X).mean(axis=0)[int(rare > "moth")] == pytest.approx(0.02, rel=0.2)
+    with pytest.raises(InputError, match="which is the positive label"):
+        MulticalibratedClassifier(options={"prevalence": 0.02}).fit(X, y)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_splitters_groups_are_held_out_whole(routing):
+    X, y, _ = people(3000)
+    who = np.repeat(np.arange(3000), 3)
+    model = blind(DecisionTreeClassifier(random_state=0), cv=GroupKFold())
+    with config_context(enable_metadata_routing=routing):
+        model.fit(X.iloc[who], y[who], groups=who)
+    held = who[model.held_out_]
+    assert len(held) == len(set(held)) == model.certificate_["rows"] == 300
+    assert (model.predict(X.iloc[held]) == y[held]).mean() < 0.85  # a tree knows its own rows

@@ -164,3 +164,11 @@ def test_an_array_of_another_width_is_refused():
     fitted = Repair(0).fit(FIT.skewed.to_numpy(), FIT.y)
     with pytest.raises(InputError, match="1 column, and this one has 2"):
         fitted.predict(np.column_stack([1 - FIT.skewed, FIT.skewed]))
+
+
+@pytest.mark.parametrize("cases_first", [False, True])
+def test_rows_of_a_rare_outcome_that_share_a_wrong_score_are_no_copies(cases_first):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"p": random.random(40_000).round(4), "y": random.random(40_000) < 0.001})
+    table = table.sort_values("y", ascending=not cases_first, kind="stable")
+    assert repair(table, label="y", score="p", holdout=0).report_.rows_fitted == 40_000

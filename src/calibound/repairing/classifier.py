@@ -14,13 +14,18 @@ from scipy.special import expit, softmax
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, get_tags, indexable
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
+    check_consistent_length,
     check_is_fitted,
     column_or_1d,
     has_fit_parameter,
@@ -36,6 +41,7 @@ from calibound.samples.classes import Classes
 from calibound.samples.labels import Coding
 from calibound.samples.persons import originals
 from calibound.samples.sample import Sample
+from calibound.samples.weights import CaseControl
 from calibound.tables.columns import Mask, Numbers
 from calibound.tables.frames import Frame, as_frame, column_names
 from calibound.tables.words import spell
@@ -100,7 +106,10 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         self.options = options
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Fit the estimator and the repair, and certify both. `params` go to the estimator."""
+        """Fit the estimator and the repair, and certify both.
+
+        `params` go to the estimator, except the `groups` of a splitter such as `GroupKFold`.
+        """
         y = column_or_1d(validate_data(self, y=y), warn=True)
         check_classification_targets(y)
         X, y, sample_weight = indexable(X, y, sample_weight)
@@ -112,7 +121,7 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
                 f"The labels {listed(map(quoted, strange))} are none of the frozen model's "
                 f"classes, which are {listed(map(quoted, self.classes_))}."
             )
-        params = {} if frozen else self._routed(sample_weight, params)
+        params, units = self._routed(sample_weight, params)
         self.before_ = self.after_ = self.report_ = self.certificate_ = None
         if len(y) < _LEAST_ROWS:
             self.estimators_ = [self._fitted(X, y, params)]
@@ -124,14 +133,14 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
             )
             return self
         sample, request = self._sample(X, y, sample_weight)
-        if request.roles.person is None and not request.roles.independent:
+        if request.roles.person is None and not request.roles.independent and units is None:
             sample = self._without_copies(X, y, params, sample)
         if self.holdout is None and not frozen:
             request = _sparing(request, len(sample.label))
         random = np.random.default_rng(request.seed)
-        held = np.zeros(len(y), dtype=bool)
-        held[sample.kept] = hold_out(sample, request, random)
-        scores = self._cross_fit(X, y, params, sample.kept, ~held)
+        held, free = _held(sample, request, random, units)
+        scores = self._cross_fit(X, y, params, sample.kept, free, units)
+        scores[~free] = np.nan
         unseen = _safe_indexing(X, np.flatnonzero(held))
         copies = [self._scores(each, unseen) for each in self.estimators_ if held.any()]
         scores[held] = np.mean(copies, axis=0) if copies else 0
@@ -170,9 +179,11 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         return self.classes_[places]
 
     def get_metadata_routing(self) -> Any:
-        """Tell scikit-learn that `fit` takes weights, and passes metadata to the estimator."""
+        """Tell scikit-learn that `fit` takes weights, and passes other metadata on."""
         fit = MethodMapping().add(caller="fit", callee="fit")
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        split = MethodMapping().add(caller="fit", callee="split")
+        router.add(splitter=self.cv, method_mapping=split)
         return router.add(estimator=self._base, method_mapping=fit)
 
     def __sklearn_tags__(self) -> Any:
@@ -184,16 +195,20 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
     def _base(self) -> Any:
         return LogisticRegression() if self.estimator is None else self.estimator
 
-    def _routed(self, weight: Any, params: dict[str, Any]) -> dict[str, Any]:
-        """Return the keywords of the estimator's `fit`."""
-        weights = {} if weight is None else {"sample_weight": weight}
-        if get_config()["enable_metadata_routing"]:
-            return dict(process_routing(self, "fit", **weights, **params).estimator.fit)
+    def _routed(self, weight: Any, params: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+        """Return the keywords of the estimator's `fit`, and any groups of the splitter."""
+        frozen = isinstance(self.estimator, FrozenEstimator)
+        weights = {} if weight is None or frozen else {"sample_weight": weight}
+        if get_config()["enable_metadata_routing"] and not frozen:
+            routed = process_routing(self, "fit", **weights, **params)
+            return dict(routed.estimator.fit), routed.splitter.split.get("groups")
+        splits = get_routing_for_object(self.cv).consumes("split", ["groups"])
+        units = params.pop("groups", None) if splits else None
         if weights and not has_fit_parameter(self._base, "sample_weight"):
             name = type(self._base).__name__
             warnings.warn(f"{name} takes no weights, so only the repair uses them.", stacklevel=3)
-            return params
-        return weights | params
+            return params, units
+        return weights | params, units
 
     def _sample(self, X: Any, y: Any, weight: Any) -> tuple[Sample, Request]:
         """Return the rows, with scores that are still to be filled in."""
@@ -211,9 +226,14 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
             raise InputError(naming("`prevalence` needs two classes. Give `sample_weight`."))
         order = np.argsort(self.classes_)
         label = order[np.searchsorted(self.classes_, y, sorter=order)]
-        # The labels are coded already, so only the other columns need the usual policies.
-        roles = replace(request.roles, score=None, positive=None)
-        sample, _ = labelled_sample(frame, label == np.bincount(label).argmax(), roles)
+        roles = replace(request.roles, score=None)
+        if roles.prevalence is None:  # the labels are coded, so only other columns need policies
+            common = label == np.bincount(label).argmax()
+            sample, _ = labelled_sample(frame, common, replace(roles, positive=None))
+        else:
+            sample, (_, positive) = labelled_sample(frame, y, roles)
+            if positive == self.classes_[0]:  # the repair is always of the second class
+                sample = replace(sample, design=CaseControl(1 - float(roles.prevalence)))
         blank = np.zeros(len(sample.label))
         sample = replace(sample, label=label[sample.kept])
         if len(names) > 2:
@@ -227,20 +247,20 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         side = np.bincount(sample.label).argmax() if sample.class_scores else 1
         rows, label = _fingerprints(X)[sample.kept], sample.label == side
         # If rows that are alike could be copies, a fit without them says how often they'd differ.
-        if (first := originals([rows], np.full(len(rows), 0.5), label)).all():
+        if (first := originals([rows], np.zeros(len(rows)), label)).all():
             return sample
         once = sample.select(first).kept
         scores = self._cross_fit(X, y, params, once, once)[sample.kept]
         scores = scores if scores.ndim == 1 else scores[:, side]
-        known, chance = first & ~np.isnan(scores), np.zeros(len(rows))
-        chance[known] = IsotonicRegression().fit_transform(scores[known], label[known])
-        if (first := originals([rows], chance, label)).all():
+        if (first := originals([rows], scores, label)).all():
             return sample
         sample = without_copies(sample, first)
         warnings.warn(sample.notes[-1], stacklevel=3)
         return sample
 
-    def _cross_fit(self, X: Any, y: Any, params: dict[str, Any], kept: Mask, free: Mask) -> Floats:
+    def _cross_fit(
+        self, X: Any, y: Any, params: dict[str, Any], kept: Mask, free: Mask, units: Any = None
+    ) -> Floats:
         """Fit on the `kept` rows that are `free`. Return out-of-fold scores, and NaN elsewhere."""
         classes = len(self.classes_)
         scores = np.full((len(y), classes) if classes > 2 else len(y), np.nan)
@@ -252,7 +272,7 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         usable, places = kept & free, np.arange(len(y))
         if counted_folds := isinstance(self.cv, Integral | None):  # a splitter knows all rows
             places = places[kept]
-        for split in folds.split(places if counted_folds else X, y[places]):
+        for split in folds.split(places if counted_folds else X, y[places], units):
             train, test = (places[rows][usable[places[rows]]] for rows in map(np.asarray, split))
             own = {
                 name: _safe_indexing(v, train) if isinstance(v, Sized) and len(v) == len(y) else v
@@ -320,6 +340,25 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         for note in application.notes():
             warnings.warn(note, stacklevel=3)
         return inputs
+
+
+def _held(
+    sample: Sample, request: Request, random: np.random.Generator, units: Any
+) -> tuple[Mask, Mask]:
+    """Mark the rows to audit, and those that are free to fit on.
+
+    A splitter's groups are held out whole. Their rows are not independent, so one is audited.
+    """
+    held = np.zeros(len(sample.kept), dtype=bool)
+    if units is None:
+        held[sample.kept] = hold_out(sample, request, random)
+        return held, ~held
+    check_consistent_length(held, units)
+    names, codes = np.unique(units, return_inverse=True)
+    aside = (random.permutation(len(names)) < request.holdout * len(names))[codes]
+    rows = random.permutation(np.flatnonzero(aside & sample.kept))
+    held[rows[np.unique(codes[rows], return_index=True)[1]]] = True
+    return held, ~aside
 
 
 def _sparing(request: Request, rows: int) -> Request:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import isotonic_regression
 
 from calibound.errors import InputError, naming
 from calibound.tables.columns import Column, Mask
@@ -122,8 +123,8 @@ def _check_unsorted(
 def originals(columns: Sequence[NDArray[Any]], score: NDArray[Any], label: NDArray[Any]) -> Mask:
     """Mark one row of each set of copies, or all rows if those that are alike are so by chance.
 
-    Rows that match in `columns` by chance often differ in their labels, as their `score` says.
-    Copies never do. It is quickest if the first column has the most values.
+    Rows that match in `columns` by chance often differ in their labels, as rows with their `score`
+    do. Copies never do. The score may be NaN, and the first column should have the most values.
     """
     everything = np.ones(len(score), dtype=bool)
     _, codes, sizes = np.unique(columns[0], return_inverse=True, return_counts=True)
@@ -133,9 +134,15 @@ def originals(columns: Sequence[NDArray[Any]], score: NDArray[Any], label: NDArr
         others = np.unique(values, return_inverse=True)[1]
         codes = np.unique(codes * (others.max() + 1) + others, return_inverse=True)[1]
     _, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
-    positives, chance = np.bincount(codes, label), score[firsts].astype(np.float64)
-    mixed = ((positives > 0) & (positives < sizes)).sum()
+    rates = np.bincount(codes, label) / sizes
+    known = ~np.isnan(score[firsts])
+    sizes, rates = sizes[known], rates[known]
+    # The score itself may be far from the chance of a label, so only its order is trusted.
+    _, ranks, counts = np.unique(score[firsts][known], return_inverse=True, return_counts=True)
+    means = np.bincount(ranks, rates) / counts
+    chance = isotonic_regression(means, weights=counts).x[ranks].clip(0, 1)
     expected = (1 - chance**sizes - (1 - chance) ** sizes).sum()
-    if expected < _LEAST_COPIES or mixed > expected / 100:
+    if expected < _LEAST_COPIES or ((rates > 0) & (rates < 1)).sum() > expected / 100:
         return everything
+    firsts = np.unique(2 * codes + label, return_index=True)[1]
     return np.bincount(firsts, minlength=len(score)) > 0
