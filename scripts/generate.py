@@ -82,7 +82,11 @@ def key_table(section: type[BaseModel]) -> str:
     for key, field in section.model_fields.items():
         if field.is_required():
             default = "required"
-        elif field.default_factory or field.default is None or isinstance(field.default, BaseModel):
+        elif (
+            field.default_factory
+            or field.default in (None, "")
+            or isinstance(field.default, BaseModel)
+        ):
             default = ""
         else:
             default = "`" + json.dumps(field.default).replace('"', "") + "`"

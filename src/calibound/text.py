@@ -18,6 +18,7 @@ _DIRECTION_MARKS = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
 # an operator, which leaves a phone number alone. Both patterns ignore case, and serve Arrow too.
 FORMULA = r"^\s*([=@]|[-+][-+\s]*[^-+\s\d.,(]|[-+].*([+*^&=|!<>]|[a-z]\(|[-/(]\s*[a-z$]))"
 NUMBER = r"^[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf)$"
+RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def printable(value: object, width: int | None = None) -> str:
@@ -60,6 +61,21 @@ def signed(estimate: float, low: float = math.nan, high: float = math.nan) -> st
     """Write a slope or a ratio to two decimals, with its interval if it has one."""
     ends = f" ({low:z.2f} to {high:z.2f})" if math.isfinite(low) else ""
     return f"{estimate:z.2f}{ends}".replace("-", "\N{MINUS SIGN}")
+
+
+def down(limit: float, places: int = 4) -> float:
+    """Round a lower limit so that it still holds."""
+    return math.floor(limit * 10.0**places) / 10.0**places
+
+
+def up(limit: float, places: int = 4) -> float:
+    """Round an upper limit so that it still holds."""
+    return math.ceil(limit * 10.0**places) / 10.0**places
+
+
+def and_more(left: int, how: str = "") -> list[str]:
+    """Return the line that ends a list, if any items were `left` out."""
+    return [f"And {left:,} more{how}."] if left > 0 else []
 
 
 def listed(items: Iterable[str], most: int = 6, total: int | None = None) -> str:

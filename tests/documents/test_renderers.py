@@ -1,12 +1,9 @@
 """Typst and LaTeX set any document, and a user's text stays text."""
 
-from pathlib import Path
-
 import pytest
 from typeset_latex import latex_text, pdf_text
 
-from calibound import InputError
-from calibound.documents.latex import as_latex, escape
+from calibound.documents.latex import escape, latex_table
 from calibound.documents.model import Figure, Section, Table, table
 from calibound.documents.typst import as_typst, write_pdf
 from calibound.plots.style import drawing
@@ -35,15 +32,13 @@ def test_typst_sets_text_as_it_is(document, tmp_path):
     check(pdf_text(tmp_path / "out/document.pdf"), MARKUP)
 
 
-def test_latex_sets_text_as_it_is(document, tmp_path):
-    text = latex_text(as_latex(document), tmp_path)
-    check(text.replace("\N{RIGHT DOUBLE QUOTATION MARK}", '"'), MARKUP)
+def test_latex_sets_a_tables_text_as_it_is(document, tmp_path):
+    tables = [block for each in document for block in each.blocks if isinstance(block, Table)]
+    text = latex_text("".join(latex_table(each, "tab:a") for each in tables), tmp_path)
+    text = text.replace("\N{RIGHT DOUBLE QUOTATION MARK}", '"')
+    assert "".join(text.split()).count("".join(MARKUP.split())) == 3  # a caption, header and cell
+    assert all(words in text for words in ("row0 [x]", "row89", "Empty")) and "Blank" not in text
     assert escape(r"\x{5%}_&") == r"\textbackslash{}x\{5\%\}\_\&"
-
-
-def test_latex_refuses_a_file_that_it_cannot_name():
-    with pytest.raises(InputError, match="cannot name the file"):
-        as_latex([Section("A", [Figure("", Path(r"a}\input{b.png"))])])
 
 
 def test_a_table_takes_its_heading_and_words_to_the_next_page(tmp_path):

@@ -117,52 +117,23 @@ def audit(
     """
     from calibound.tables.frames import Frame, is_matrix  # the commands need no pandas
 
-    frame = Frame(data)
+    options, frame = dict(locals()), Frame(data)
     if class_scores is None and is_matrix(score):
         score, class_scores = None, score
     scored = score is not None or class_scores is not None
     named, searched = frame.add_groups(groups, label), frame.add_groups(features, label, "feature")
-    settings = Settings(
-        threshold=threshold,
-        bins=bins,
-        intersect=bool(intersect),
-        delta=delta,
-        pointwise=pointwise,
-        tolerance=tolerance,
-        equal_mass=bool(equal_mass),
-        anytime=bool(anytime),
-        ratio_tolerance=ratio_tolerance,
-        features=bool(searched),
-        min_share=min_share,
-    )
+    settings = Settings.of(options, searched)
     settings.check_output(prediction=prediction is not None, score=scored)
-
-    def column(role: str, given: Any) -> str | None:
-        return None if given is None else frame.add(role, given)
-
-    roles = Roles(
+    given = {"prediction": prediction, "score": score, "person": person, "weight": weight}
+    given |= {"against": against, "time": time}
+    roles = Roles.of(
+        options,
         groups=named,
-        label=frame.add("label", label),
-        prediction=column("prediction", prediction),
-        score=column("score", score),
-        class_scores=frame.add_classes(class_scores, label),
-        person=column("person", person),
-        weight=column("weight", weight),
-        max_weight=max_weight,
-        prevalence=prevalence,
-        against=column("against", against),
-        time=column("time", time),
-        period=period,
-        bands=bands or {},
         features=searched,
-        independent=independent,
-        first_rows=settings.anytime,
-        positive=positive,
-        positive_prediction=positive_prediction,
-        multiclass=bool(multiclass),
-        drop_missing=drop_missing,
-        missing_group=missing_group,
-        case_sensitive=case_sensitive,
+        bands=bands or {},
+        label=frame.add("label", label),
+        **{role: None if each is None else frame.add(role, each) for role, each in given.items()},
+        class_scores=frame.add_classes(class_scores, label),
     )
     settings.check_groups(roles.groups, score=scored)
     settings = settings.suited(roles)

@@ -28,7 +28,7 @@ from calibound.stats.cumulative import EVENT_SHARE, Floats
 from calibound.stats.estimates import MovingBins
 from calibound.stats.measures import NAMES, Approximate
 from calibound.tables.columns import Mask, Numbers
-from calibound.text import counted, quoted
+from calibound.text import and_more, counted, quoted
 
 BINS_AGAINST_CUMULATIVE = (
     "A bin's error is the mean over its own rows, while the cumulative error weighs a range of "
@@ -110,7 +110,7 @@ class BinAudit(CategoryAudit):
         lines = [
             f"- {group.name}: {group.verdict}, since {group.reason}." for group in failed[:most]
         ]
-        return lines + [f"And {len(failed) - most:,} more."] * (len(failed) > most)
+        return lines + and_more(len(failed) - most)
 
     def _covered(self) -> str:
         return "Those of every group, bin and gap"

@@ -16,7 +16,7 @@ from calibound.auditing.findings import (
 )
 from calibound.auditing.result import Audit
 from calibound.documents.model import Section, Table
-from calibound.text import counted, listed, printable
+from calibound.text import and_more, counted, listed, printable
 
 _LEADING_GAPS = 5
 _MOST_GROUPS, _MOST_LINES = 100, 500  # a table past both, in groups or classes, is summarised
@@ -61,12 +61,11 @@ class CategoryAudit(Audit):
                 "example:",
                 self._gap_sentence(ranked[0]),
             ]
-        more = len(clear) - _LEADING_GAPS
         return [
             f"{len(clear):,} of {gaps} {'is' if len(clear) == 1 else 'are'} larger than chance "
             f"explains{', each taken alone' if self.settings.pointwise else ''}:",
             *map(self._gap_sentence, clear[:_LEADING_GAPS]),
-            *([f"And {more:,} more."] if more > 0 else []),
+            *and_more(len(clear) - _LEADING_GAPS),
         ]
 
     def _gap_sentence(self, gap: Gap) -> str:

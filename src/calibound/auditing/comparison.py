@@ -1,6 +1,5 @@
 """Two models on the same rows: the difference of their Brier scores in every group."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,7 @@ from calibound.documents.model import Section, Table
 from calibound.samples.sample import Sample
 from calibound.stats.cumulative import Mass, allowance
 from calibound.tables.columns import Numbers
-from calibound.text import counted, listed, quoted
+from calibound.text import counted, down, listed, quoted, up
 
 SHARE = 1 / 5  # of the named groups' delta
 _NUMBERS = ("difference", "low", "high")
@@ -78,7 +77,7 @@ class Comparison:
 def _row(g: Difference) -> list[str]:
     if g.difference is None or g.low is None or g.high is None:
         return [g.name, "", "", "", ""]
-    numbers = g.difference, math.floor(g.low * 1e5) / 1e5, math.ceil(g.high * 1e5) / 1e5
+    numbers = g.difference, down(g.low, 5), up(g.high, 5)
     return [g.name, *(f"{each:+.5f}" for each in numbers), g.better or ""]
 
 

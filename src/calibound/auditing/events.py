@@ -24,6 +24,7 @@ from calibound.auditing.tally import Tally
 from calibound.documents.model import Table
 from calibound.stats.cumulative import EVENT_SHARE, RunningSums
 from calibound.stats.totals import Totals
+from calibound.text import down, up
 
 MEANING = (
     "An event is a positive label, and a group expects the sum of its scores. The true ratio of "
@@ -126,20 +127,17 @@ def judge_error(
     if off and off.clearance > tolerance:
         found.append((Verdict.OUTSIDE, bin_fault(off)))
     if low > tolerance:
-        found.append((Verdict.OUTSIDE, f"{error} is at least {math.floor(low * 1e4) / 1e4:.4f}"))
+        found.append((Verdict.OUTSIDE, f"{error} is at least {down(low):.4f}"))
     elif high > tolerance:
-        found.append((Verdict.UNDECIDED, f"{error} may be up to {math.ceil(high * 1e4) / 1e4:.4f}"))
+        found.append((Verdict.UNDECIDED, f"{error} may be up to {up(high):.4f}"))
     verdict = worst(verdict for verdict, _ in found)
     return verdict, dict(found)[verdict]
 
 
 def bin_fault(off: Category) -> str:
     """Say how far a bin is shown to be off."""
-    direction, least = (
-        "too high" if (off.low or 0) > 0 else "too low",
-        math.floor(off.clearance * 1e3),
-    )
-    amount = f" by at least {least / 1e3:.3f}" * bool(least)
+    direction, least = "too high" if (off.low or 0) > 0 else "too low", down(off.clearance, 3)
+    amount = f" by at least {least:.3f}" * bool(least)
     return f"scores from {off.level} are {direction}{amount} on average"
 
 
@@ -147,14 +145,13 @@ def error_cells(group: GroupError) -> list[str]:
     """Return the estimate and its limits, which are rounded outwards so that they still hold."""
     if group.estimate is None or group.low is None or group.high is None:
         return ["", "", ""]
-    low, high = math.floor(group.low * 1e4) / 1e4, math.ceil(group.high * 1e4) / 1e4
-    return [f"{value:.4f}" for value in (group.estimate, low, high)]
+    return [f"{value:.4f}" for value in (group.estimate, down(group.low), up(group.high))]
 
 
 def ratio_cells(group: GroupEvents) -> list[str]:
     """Return the ratio and its limits, which are rounded outwards too."""
-    low = None if group.ratio_low is None else math.floor(group.ratio_low * 1e3) / 1e3
-    high = None if group.ratio_high is None else math.ceil(group.ratio_high * 1e3) / 1e3
+    low = group.ratio_low and down(group.ratio_low, 3)
+    high = group.ratio_high and up(group.ratio_high, 3)
     return ["" if value is None else f"{value:,.3f}" for value in (group.ratio, low, high)]
 
 

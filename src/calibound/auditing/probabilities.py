@@ -25,7 +25,7 @@ from calibound.samples.sample import Sample
 from calibound.samples.scores import as_probabilities, as_stored
 from calibound.stats.cumulative import BIN_SHARE, HIGH_SHARE, LOW_SHARE, TENTHS, RunningSums
 from calibound.stats.totals import Totals
-from calibound.text import counted
+from calibound.text import and_more, counted
 
 NEED = "`score` with no `threshold`"
 _BINS, _LEADING_BINS, _CURVE_PIECES = 10, 3, 100
@@ -159,13 +159,12 @@ class ProbabilityAudit(BinAudit):
                 "limits say how large an error could still be."
             ]
         shown = self._distinct(faulty, most) if self.settings.intersect else faulty[:most]
-        more = len(faulty) - len(shown)
         alike = ", with much the same rows as these" * (len(shown) < most)
         return [
             f"{len(faulty):,} of {groups} {'is' if len(faulty) == 1 else 'are'} miscalibrated "
             f"beyond chance{', each taken alone' if self.settings.pointwise else ''}:",
             *(f"- {group.name}: {self._fault(group)}." for group in shown),
-            *[f"And {more:,} more{alike}."] * (more > 0),
+            *and_more(len(faulty) - len(shown), alike),
         ]
 
     def _distinct(self, faulty: Sequence[GroupError], most: int) -> list[GroupError]:

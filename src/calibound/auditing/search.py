@@ -22,6 +22,7 @@ from calibound.stats.subgroups import (
     Sums,
 )
 from calibound.tables.columns import Mask
+from calibound.text import up
 
 _USUAL_SHARE = 0.1
 MOST_FOUND = 5
@@ -85,10 +86,10 @@ class Subgroups:
     @property
     def promise(self) -> str:
         """The limit in words, rounded up so that it still holds."""
-        return (
-            f"No subgroup of at least {100 * self.min_share:.6g}% of the population is off by more "
-            f"than {math.ceil(self.high * 1e4) / 1e4:.4f}."
-        )
+        large = f"of at least {100 * self.min_share:.6g}% of the population"
+        if self.high >= 1:
+            return f"There are too few rows to limit the error of subgroups {large}."
+        return f"No subgroup {large} is off by more than {up(self.high):.4f}."
 
     def record(self) -> dict[str, Any]:
         """Return its JSON."""

@@ -1,10 +1,10 @@
 """The choices that shape an audit, checked before any row is read."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from calibound.errors import InputError, naming
 
@@ -48,6 +48,13 @@ class Settings:
     ratio_tolerance: float | None = None
     features: bool = False  # whether any were given
     min_share: float | None = None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], features: Sequence[str]) -> Self:
+        """Take those of a command's or a function's `options` that are settings."""
+        own = {name: options[name] for name in cls.__dataclass_fields__.keys() & options.keys()}
+        flags = {name: bool(own.get(name)) for name in ("intersect", "equal_mass", "anytime")}
+        return cls(**own | flags | {"features": bool(features)})
 
     @property
     def searches(self) -> bool:

@@ -1,6 +1,5 @@
 """The audit of probabilities in the named groups, and in every subgroup of some columns."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -17,7 +16,7 @@ from calibound.samples.sample import Sample
 from calibound.samples.scores import as_probabilities
 from calibound.stats.cumulative import Floats
 from calibound.stats.subgroups import NAMED_SHARE, rows_aside
-from calibound.text import counted
+from calibound.text import counted, down, up
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -153,12 +152,12 @@ def _scores(rows: Sample) -> Floats:
 def _sentence(found: Subgroup) -> str:
     who = f"Its {found.range_n:,} rows {found.scored}" if found.range_n < found.n else "They"
     shown = f"It has {found.count}"
-    if low := math.floor((found.low or 0) * 1e4) / 1e4:
+    if low := down(found.low or 0):
         shown = f"Its error is at least {low:.4f}"
     elif found.ratio_high is not None and found.ratio_high < 1:
-        shown += f", a ratio of at most {math.ceil(found.ratio_high * 1e3) / 1e3:.3f}"
+        shown += f", a ratio of at most {up(found.ratio_high, 3):.3f}"
     elif found.ratio_low is not None and found.ratio_low > 1:
-        shown += f", a ratio of at least {math.floor(found.ratio_low * 1e3) / 1e3:.3f}"
+        shown += f", a ratio of at least {down(found.ratio_low, 3):.3f}"
     return (
         f"- {found.name} ({counted(found.n, 'row')}): scores are {found.direction}. {who} have a "
         f"mean score of {found.range_score:.1%}, and {found.range_rate:.1%} are positive. {shown}."

@@ -32,7 +32,7 @@ from calibound.samples.sample import Sample
 from calibound.samples.scores import as_stored
 from calibound.stats.cumulative import HIGH_SHARE, LOW_SHARE, TENTHS, Floats, RunningSums, unpack
 from calibound.stats.totals import Totals, lines, summands
-from calibound.text import counted, listed, quoted
+from calibound.text import and_more, counted, listed, quoted
 
 SHARE = 1 / 2  # of what a comparison leaves of the named groups' delta
 MAX_SPANS = 50_000  # periods times groups
@@ -130,7 +130,7 @@ class Trend:
         found = [f"- {g.name}: {g.fault}." for g in faulty[:_MOST_SENTENCES]] or [
             f"No fault{small * bool(off)} is shown in the latest {self.unit}s."
         ]
-        found += [f"And {len(faulty) - _MOST_SENTENCES:,} more."] * (len(faulty) > _MOST_SENTENCES)
+        found += and_more(len(faulty) - _MOST_SENTENCES)
         if ended := [f"({g.name})" for g in self.recent if g.ended]:
             found.append(f"An earlier fault has ended for {listed(ended)}.")
         if bad := [p[0].last for p in self.periods if any(g.miscalibrated for g in p)]:

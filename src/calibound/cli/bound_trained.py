@@ -50,28 +50,11 @@ def trained(
     from calibound.auditing.api import measure
     from calibound.auditing.findings import group_name
     from calibound.auditing.settings import Settings
-    from calibound.samples.roles import Roles
     from calibound.samples.sample import read_sample
     from calibound.tables.reader import Dialect
 
-    base, settings = (
-        bounds.vc(dimension),
-        Settings(threshold=threshold, intersect=intersect, delta=delta),
-    )
-    roles = Roles(
-        label=options.once("label", label) or "",
-        prediction=options.once("prediction", prediction),
-        score=options.once("score", score),
-        groups=group,
-        person=options.once("person", person),
-        independent=independent,
-        positive=positive,
-        positive_prediction=positive_prediction,
-        multiclass=multiclass,
-        drop_missing=drop_missing,
-        missing_group=missing_group,
-        case_sensitive=case_sensitive,
-    )
+    base = bounds.vc(dimension)
+    settings, roles = Settings.of(locals(), ()), options.read_roles(locals())
     if bool(prediction) == bool(score) or bool(score) != (threshold is not None):
         raise InputError(naming("Give either `prediction`, or `score` with `threshold`."))
     settings.check_groups(group, score=False)

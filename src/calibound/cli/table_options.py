@@ -1,13 +1,17 @@
 """Options of the commands that read a user's table."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from calibound.cli.numbers import fraction, real_option
 from calibound.errors import InputError, naming
 from calibound.text import listed, quoted
+
+if TYPE_CHECKING:
+    from calibound.samples.roles import Roles
 
 DOCUMENTS = (".html", ".pdf")
 
@@ -108,6 +112,21 @@ Encoding = Annotated[
 Decimal = Annotated[
     str | None, typer.Option(metavar="MARK", help="The decimal mark, if numbers are ambiguous.")
 ]
+
+
+def read_roles(given: Mapping[str, Any]) -> "Roles":
+    """Return what a command's options, `given` by their names in Python, say of the columns."""
+    from calibound.samples.roles import Roles
+
+    single = "label", "prediction", "score", "person", "weight", "against", "time"
+    return Roles.of(
+        given,
+        **{name: once(name, given.get(name)) for name in single},
+        class_scores=read_class_scores(given.get("class_score")),
+        groups=given.get("group") or [],
+        features=given.get("feature") or [],
+        bands=read_bands(given.get("bands")),
+    )
 
 
 def once(option: str, columns: list[str] | None) -> str | None:

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from calibound.data.dataset import Dataset, Description, encode
 from calibound.data.settings import Section
 from calibound.errors import InputError
-from calibound.files import fingerprint, sha256
+from calibound.files import fingerprint
 from calibound.tables.columns import Column, Numbers
 from calibound.text import counted, printable, quoted
 
@@ -91,7 +91,7 @@ class OwnTable(Section):
             rows=len(sample.label),
             counts={c.name: dict(zip(c.values, c.sizes(), strict=True)) for c in groups},
             targets={self.label: (no, yes)},
-            checksums={path.name: _checksum(path)},
+            checksums={path.name: sample.origin.sha256} if sample.origin else {},
             caveat=dropped if sample.dropped else "",
         )
 
@@ -141,16 +141,6 @@ def _identity(dataset: Dataset) -> str:
     arrays = [features.data, features.indices, features.indptr, *named.values()]
     digests = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays]
     return fingerprint([digests, dataset.numeric, list(named), dataset.feature_names])
-
-
-def _checksum(path: Path) -> str:
-    """Return the SHA-256 of a file, or of the list of a folder's parts and their own."""
-    from calibound.tables.binary import parts_of
-
-    if path.is_file():
-        return sha256(path)
-    lines = (f"{sha256(p)}  {p.relative_to(path).as_posix()}\n" for p in parts_of(path))
-    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def both_classes(sample: "Sample") -> tuple[str, str]:

@@ -1,8 +1,7 @@
-"""A document as LaTeX, to `\\input` in one of your own."""
+"""A table as LaTeX, to `\\input` in a document of your own."""
 
-from calibound.documents.model import Block, Document, Figure, Table
-from calibound.errors import InputError
-from calibound.text import printable, quoted
+from calibound.documents.model import Table
+from calibound.text import printable
 
 _GREEK = ("varepsilon", "delta", "gamma", "psi")
 _LATEX = {
@@ -24,39 +23,14 @@ _LATEX = {
 }
 
 
-def as_latex(document: Document) -> str:
-    """Return the sections, which need the packages array, booktabs, graphicx and longtable."""
-    return "\n".join(
-        "\n".join([rf"\section*{{{escape(section.title)}}}", *map(latex_block, section.blocks)])
-        for section in document
-    )
-
-
-def latex_block(block: Block, label: str = "") -> str:
-    """Return one block. A table or figure with a caption takes the `label`."""
-    if isinstance(block, str):
-        item = rf"\begin{{itemize}}\item {escape(block[2:])}\end{{itemize}}"
-        return (item if block.startswith("- ") else escape(block)) + "\n"
-    caption = rf"\caption{{{escape(block.caption)}}}" + rf"\label{{{label}}}" * bool(label)
-    caption *= bool(block.caption)
-    lines = _table(block, caption) if isinstance(block, Table) else _figure(block, caption)
-    return "\n".join(lines) + "\n"
-
-
 def escape(text: str) -> str:
     """Return LaTeX that sets `text` as it is."""
     return "".join(_LATEX.get(letter, letter) for letter in printable(text))
 
 
-def _figure(figure: Figure, caption: str) -> list[str]:
-    path = figure.path.as_posix()
-    if not path.isprintable() or set(path) & set('\\{}%#^~"'):  # a file's name has no escapes
-        raise InputError(f"LaTeX cannot name the file {quoted(path)}. Rename it.")
-    picture = rf"\includegraphics[width=0.8\linewidth]{{{path}}}"
-    return [r"\begin{figure}\centering", picture + caption, r"\end{figure}"]
-
-
-def _table(content: Table, caption: str) -> list[str]:
+def latex_table(content: Table, label: str) -> str:
+    """Return a table that may span pages. If it has a caption, that takes the `label`."""
+    caption = rf"\caption{{{escape(content.caption)}}}\label{{{label}}} \\"
     width = _prose_width(content)
     formats = {
         "label": "l",
@@ -66,17 +40,18 @@ def _table(content: Table, caption: str) -> list[str]:
     header, *rows = (
         " & ".join(map(escape, row)) + r" \\" for row in [content.header, *content.rows]
     )
-    return [
+    lines = [
         r"% Needs \usepackage{array,booktabs,longtable}",
         r"{\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\begin{{longtable}}{{@{{}}{''.join(formats[kind] for kind in content.kinds)}@{{}}}}",
-        *[rf"{caption} \\"] * bool(caption),
+        *[caption] * bool(content.caption),
         rf"\toprule {header} \midrule \endfirsthead",
         rf"\toprule {header} \midrule \endhead",
         *rows,
         r"\bottomrule",
         r"\end{longtable}}",
     ]
+    return "\n".join(lines) + "\n"
 
 
 def _prose_width(content: Table) -> str:

@@ -17,7 +17,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from calibound.errors import InputError
 from calibound.files import atomic
 from calibound.plots.lettering import legible
-from calibound.text import quoted
+from calibound.text import RAISED, quoted
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#009E73", "#E69F00", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#999999")
@@ -50,7 +50,6 @@ _METADATA: dict[str, dict[str, Any]] = {
     ".png": {},
     ".svg": {"Date": None},
 }
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def check_plot_name(path: Path) -> None:
@@ -110,7 +109,7 @@ def _tick(value: float, _: int) -> str:
     if 1e-5 <= round(value, 12) < 1e4:
         return f"{value:,.8f}".rstrip("0").rstrip(".")
     digits, exponent = f"{value:.0e}".split("e")
-    power = f"10{str(int(exponent)).translate(_RAISED)}"
+    power = f"10{str(int(exponent)).translate(RAISED)}"
     return power if digits == "1" else f"{digits}·{power}"
 
 

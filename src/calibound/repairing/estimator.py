@@ -122,10 +122,9 @@ class Repair(BaseEstimator):  # type: ignore[misc]
             raise InputError(naming("Give `weight` or `sample_weight`, but not both."))
         weight = self.weight if sample_weight is None else sample_weight
         name = None if isinstance(weight, str | int) else "the weights"
-        roles = Roles(
+        roles = Roles.of(
+            vars(self),
             weight=None if weight is None else frame.add("weight", weight, name),
-            max_weight=self.max_weight,
-            prevalence=self.prevalence,
             label="",
             score=None if unnamed else _name("score", self.score_column),
             class_scores={key: _name("class_scores", column) for key, column in classes.items()},
@@ -133,19 +132,8 @@ class Repair(BaseEstimator):  # type: ignore[misc]
             features=as_names("features", self.features),
             bands=self.bands or {},
             person=None if self.person is None else _name("person", self.person),
-            independent=bool(self.independent),
-            positive=self.positive,
-            drop_missing=bool(self.drop_missing),
-            missing_group=self.missing_group,
-            case_sensitive=None if self.case_sensitive is None else bool(self.case_sensitive),
         )
-        settings = Settings(
-            delta=self.delta,
-            tolerance=self.tolerance,
-            ratio_tolerance=self.ratio_tolerance,
-            features=bool(roles.features),
-            min_share=self.min_share,
-        )
+        settings = Settings.of(vars(self), roles.features)
         return Request(roles, settings, self.holdout, self.random_state, bool(self.points))
 
     def predict(self, X: Any, *, allow_missing: bool = False, force: bool = False) -> Floats:

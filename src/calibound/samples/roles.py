@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 from calibound.errors import InputError, naming
 from calibound.samples import persons
@@ -58,7 +58,17 @@ class Roles:
     missing_group: Any = None
     case_sensitive: bool | None = None
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any], **named: Any) -> Self:
+        """Take those of a command's or a function's `options` that are roles, unless `named`."""
+        own = {name: options[name] for name in cls.__dataclass_fields__.keys() & options.keys()}
+        own["first_rows"] = bool(options.get("anytime"))
+        return cls(**own | named)
+
     def __post_init__(self) -> None:
+        self.independent, self.multiclass = bool(self.independent), bool(self.multiclass)
+        self.drop_missing = bool(self.drop_missing)
+        self.case_sensitive = None if self.case_sensitive is None else bool(self.case_sensitive)
         for name in "positive", "positive_prediction", "missing_group":
             if (value := getattr(self, name)) is not None:
                 setattr(self, name, spell(value))

@@ -12,7 +12,7 @@ from simulated_runs import CELEBA, CELEBA_SUBSET, edit_counts, write_run
 from small_population import people, settings
 from typeset_latex import latex_text
 
-from calibound.documents.latex import latex_block
+from calibound.documents.latex import latex_table
 from calibound.files import bundled
 from calibound.plots.convergence import draw_convergence
 from calibound.plots.scatter import draw_experiment
@@ -215,7 +215,7 @@ def test_the_report_reads_the_tables_that_the_rules_wrote(cli, tmp_path, referen
 
 def test_the_latex_tables_compile(own_run, stored, tmp_path):
     tables = [*Content(open_run(own_run), own_run).tables.items(), *stored.tables.items()]
-    text = latex_text("".join(latex_block(table, name) for name, table in tables), tmp_path)
+    text = latex_text("".join(latex_table(table, name) for name, table in tables), tmp_path)
     assert "Balanced data converge fastest." in text and "#panic(" in text
 
 

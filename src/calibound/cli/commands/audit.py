@@ -92,47 +92,10 @@ def main(
     """Measure a model's calibration in every group, how sure that is, and the rows still needed."""
     from calibound.auditing.api import measure
     from calibound.documents.text import as_text
-    from calibound.samples.roles import Roles
     from calibound.samples.sample import read_sample
     from calibound.tables.reader import Dialect
 
-    settings = Settings(
-        threshold=threshold,
-        bins=bins,
-        intersect=intersect,
-        delta=delta,
-        pointwise=pointwise,
-        tolerance=tolerance,
-        equal_mass=equal_mass,
-        anytime=anytime,
-        ratio_tolerance=ratio_tolerance,
-        features=bool(feature),
-        min_share=min_share,
-    )
-    roles = Roles(
-        label=options.once("label", label) or "",
-        prediction=options.once("prediction", prediction),
-        score=options.once("score", score),
-        class_scores=options.read_class_scores(class_score),
-        groups=group or (),
-        features=feature or (),
-        bands=options.read_bands(bands),
-        person=options.once("person", person),
-        weight=options.once("weight", weight),
-        max_weight=max_weight,
-        prevalence=prevalence,
-        against=options.once("against", against),
-        time=options.once("time", time),
-        period=period,
-        independent=independent,
-        first_rows=anytime,
-        positive=positive,
-        positive_prediction=positive_prediction,
-        multiclass=multiclass,
-        drop_missing=drop_missing,
-        missing_group=missing_group,
-        case_sensitive=case_sensitive,
-    )
+    settings, roles = Settings.of(locals(), feature or ()), options.read_roles(locals())
     settings.check_output(prediction=bool(prediction), score=bool(score or class_score))
     settings.check_groups(roles.groups, score=bool(score or class_score))
     settings = settings.suited(roles)

@@ -59,35 +59,11 @@ def main(
     from calibound.documents.text import as_text
     from calibound.repairing.certifying import Request, fit_and_certify
     from calibound.repairing.storage import Stored
-    from calibound.samples.roles import Roles
     from calibound.samples.sample import read_sample
     from calibound.tables.reader import Dialect
 
     options.check_gate(tolerance, strict=strict)
-    roles = Roles(
-        label=options.once("label", label) or "",
-        score=options.once("score", score),
-        class_scores=options.read_class_scores(class_score),
-        groups=group or [],
-        features=feature or [],
-        bands=options.read_bands(bands),
-        person=options.once("person", person),
-        weight=options.once("weight", weight),
-        max_weight=max_weight,
-        prevalence=prevalence,
-        independent=independent,
-        positive=positive,
-        drop_missing=drop_missing,
-        missing_group=missing_group,
-        case_sensitive=case_sensitive,
-    )
-    settings = Settings(
-        delta=delta,
-        tolerance=tolerance,
-        ratio_tolerance=ratio_tolerance,
-        features=bool(feature),
-        min_share=min_share,
-    )
+    roles, settings = options.read_roles(locals()), Settings.of(locals(), feature or ())
     request = Request(roles, settings, holdout, seed, points)
     options.check_destination("--output", output, file)
     if output.suffix.lower() != ".json":

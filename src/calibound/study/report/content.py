@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from calibound.documents.latex import latex_block
+from calibound.documents.latex import latex_table
 from calibound.documents.model import Figure, Table
 from calibound.documents.typst import PAGE, typst_block, write_pdf
 from calibound.errors import InputError
@@ -46,7 +46,7 @@ class Content:
             if not path.is_file():
                 raise InputError(f"{path} is missing. `calibound redraw` draws every figure.")
         for name, table in self.tables.items():
-            write_text(self.folder / f"tables/latex/{name}.tex", latex_block(table, f"tab:{name}"))
+            write_text(self.folder / f"tables/latex/{name}.tex", latex_table(table, f"tab:{name}"))
         blocks = {
             "tables": _dictionary(self.tables, "tab-"),
             "pictures": _dictionary(self.figures, "fig-"),

@@ -4,9 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from calibound.text import printable, signed
-
-_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+from calibound.text import RAISED, printable, signed
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -24,7 +22,7 @@ def roughly(count: float) -> str:
     digits, exponent = f"{count:.1e}".split("e")
     if int(exponent) < 6:
         return f"{float(f'{count:.2g}'):,.0f}"
-    power = "".join(_RAISED[int(digit)] for digit in str(int(exponent)))
+    power = str(int(exponent)).translate(RAISED)
     return f"{digits}\N{MULTIPLICATION SIGN}10{power}"
 
 
