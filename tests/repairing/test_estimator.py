@@ -172,3 +172,13 @@ def test_rows_of_a_rare_outcome_that_share_a_wrong_score_are_no_copies(cases_fir
     table = pd.DataFrame({"p": random.random(40_000).round(4), "y": random.random(40_000) < 0.001})
     table = table.sort_values("y", ascending=not cases_first, kind="stable")
     assert repair(table, label="y", score="p", holdout=0).report_.rows_fitted == 40_000
+
+
+@pytest.mark.parametrize("decimals", [2, 15])
+def test_copies_of_the_rare_positive_rows_count_once(decimals):
+    random = np.random.default_rng(0)
+    p, x, y = random.random(8000), random.random(8000), random.random(8000) < 0.02
+    table = pd.DataFrame({"p": p.round(decimals), "x": x, "y": y})
+    table = pd.concat([table, *[table[y]] * 4], ignore_index=True)
+    fixed = repair(table, label="y", score="p", features="x", holdout=0)
+    assert fixed.report_.rows_fitted == 8000

@@ -141,6 +141,9 @@ class MulticalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         held, free = _held(sample, request, random, units)
         scores = self._cross_fit(X, y, params, sample.kept, free, units)
         scores[~free] = np.nan
+        if units is not None:
+            note = "The certificate describes a random row of a random group of the splitter."
+            sample = replace(sample, notes=[*sample.notes, note])
         unseen = _safe_indexing(X, np.flatnonzero(held))
         copies = [self._scores(each, unseen) for each in self.estimators_ if held.any()]
         scores[held] = np.mean(copies, axis=0) if copies else 0

@@ -35,7 +35,8 @@ _KIND = re.compile(
 # What a spreadsheet leaves of a long ID: six digits and an exponent, or fifteen digits and zeros.
 _ROUNDED = re.compile(r"\d{7,}0{5}|\d{15,}0")
 _CLEAR, _CERTAIN = 3.5, 30  # standard deviations, by the normal law and by Chebyshev's inequality
-_LEAST_COPIES = 100
+_LEAST_COPIES, _LEAST_MIXED = 100, 30
+_STIR = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
 
 
 def names_persons(name: str) -> bool:
@@ -124,16 +125,18 @@ def originals(columns: Sequence[NDArray[Any]], score: NDArray[Any], label: NDArr
     """Mark one row of each set of copies, or all rows if those that are alike are so by chance.
 
     Rows that match in `columns` by chance often differ in their labels, as rows with their `score`
-    do. Copies never do. The score may be NaN, and the first column should have the most values.
+    do. Copies never do. The score may be NaN.
     """
     everything = np.ones(len(score), dtype=bool)
-    _, codes, sizes = np.unique(columns[0], return_inverse=True, return_counts=True)
-    if (sizes > 1).sum() < _LEAST_COPIES:
+    keys = np.zeros(len(score), dtype=np.uint64)
+    for values in columns:
+        keys = (keys ^ values.astype(np.float64).view(np.uint64)) * _STIR
+        keys ^= keys >> np.uint64(32)
+    if np.count_nonzero(np.diff(np.sort(keys)) == 0) < _LEAST_COPIES:
         return everything
-    for values in columns[1:]:
-        others = np.unique(values, return_inverse=True)[1]
-        codes = np.unique(codes * (others.max() + 1) + others, return_inverse=True)[1]
-    _, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
+    _, firsts, codes, sizes = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
     rates = np.bincount(codes, label) / sizes
     known = ~np.isnan(score[firsts])
     sizes, rates = sizes[known], rates[known]
@@ -141,8 +144,9 @@ def originals(columns: Sequence[NDArray[Any]], score: NDArray[Any], label: NDArr
     _, ranks, counts = np.unique(score[firsts][known], return_inverse=True, return_counts=True)
     means = np.bincount(ranks, rates) / counts
     chance = isotonic_regression(means, weights=counts).x[ranks].clip(0, 1)
-    expected = (1 - chance**sizes - (1 - chance) ** sizes).sum()
-    if expected < _LEAST_COPIES or ((rates > 0) & (rates < 1)).sum() > expected / 100:
+    # Given one row's label, how many sets would hold the other too? Many, if rare rows are copied.
+    expected = (1 - np.where(rates > 0.5, chance, 1 - chance) ** (sizes - 1)).sum()
+    if expected < _LEAST_MIXED or ((rates > 0) & (rates < 1)).sum() > expected / 100:
         return everything
     firsts = np.unique(2 * codes + label, return_index=True)[1]
     return np.bincount(firsts, minlength=len(score)) > 0
