@@ -60,6 +60,11 @@ def test_the_sums_and_limits_against_a_plain_loop():
             high = ((abs(size) + PRICES * cost).max(axis=0) + np.log(1600) / BETS).min()
             tried = [spans.index(tuple(span)) for span in sums.tenths]
             low = (abs(size) - PRICES * cost - np.log(110 * 1600) / BETS)[tried].max()
+            own = spans.index(
+                tuple(sorted(f(np.r_[0, x.cumsum()]) for f in (np.argmin, np.argmax)))
+            )
+            stake = np.log((cells + 1) ** 2 * 2**30 * 1600)
+            low = max(low, (abs(size) - PRICES * cost - stake / BETS)[own].max())
             expected = np.clip([high / rows.sum(), low / rows.sum()], 0, 1)
             assert [highs[place], lows[place]] == pytest.approx(expected)
 
@@ -250,3 +255,15 @@ def test_a_repair_s_conditions_tell_of_no_few_rows():
     family = Family.of(columns, p, table.y.to_numpy(), columns, p, private=True)
     values = {condition.value for each in family.subgroups for condition in each}
     assert "large" in values and not values & {"tiny", *x} and not {*family.edges} & {*p}
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.1, 0.9), (0.5, 0.51)])
+def test_a_rare_subgroups_error_does_not_cancel_within_a_step(low, high):
+    random, rows = np.random.default_rng(0), 200_000
+    flag, web, u = random.random(rows) < 0.02, random.random(rows) < 0.5, random.random(rows)
+    p = np.where(flag, low + (high - low) * u, 0.01 * u)
+    true = np.where(flag, p + 0.8 * np.minimum(p, 1 - p) * np.where(web == (u > 0.5), 1, -1), p)
+    table = pd.DataFrame({"flag": flag, "web": web, "p": p, "y": random.random(rows) < true})
+    found = calibound.audit(table, label="y", score="p", features=["flag", "web"], min_share=0.009)
+    assert found.subgroups.high > (p - true)[flag & web & (u < 0.5)].sum() / (flag & web).sum()
+    assert max(each.low for each in found.subgroups.found) > 0

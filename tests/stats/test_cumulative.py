@@ -35,6 +35,12 @@ def test_an_error_that_cancels_within_a_tenth_is_shown():
     assert 0.002 < shown.low < 0.011 / 3
 
 
+def test_a_range_that_stops_before_scores_of_one_does_not_end_in_one():
+    label = np.concatenate([np.arange(100_000) < k for k in (45_000, 100_000, 95_000)])
+    shown = sums(np.repeat([0.4, 0.9, 1], 100_000), label).low(0.01)
+    assert (shown.start, shown.end, shown.too_high) == (0.4, 0.95, False)
+
+
 def test_tied_scores_are_pooled():
     assert sums([0.5] * 1000, [0] * 500 + [1] * 500).estimate == 0
 

@@ -19,7 +19,8 @@ from calibound.text import counted, listed, printable, quoted
 
 MAX_CONDITIONS = 600
 MOST_VALUES = 50  # of a column of categories; the others are pooled
-_CUTS, _CELLS, _SEEN = 7, 50, 3
+_CUTS, _SEEN = 7, 3
+_CELLS, _CELLS_EACH, _MOST_CELLS = 50, 5, 10**7  # at least; for a large subgroup; over all of them
 _CHUNK = 1 << 18
 Codes = NDArray[np.integer]
 
@@ -106,6 +107,15 @@ def _category_axis(column: Column, design: Column, private: bool) -> _Axis:
     return _axis(column.name, renumbered[column.codes], tests)
 
 
+def _edges(scores: Floats, cells: int) -> Floats:
+    """Cut scores into cells of equal mass. Cut a wide one again, as a rare subgroup may fill it."""
+    knots = choose_knots(scores, cells + 1)[1:] if len(scores) else scores
+    knots = knots[(knots > 0) & (knots <= 1)]
+    even = np.unique(np.floor(scores * 20) / 20)[1:]
+    far = np.abs(even[:, None] - np.r_[knots, 1]).min(axis=1) > 1 / 25
+    return np.concatenate([[0], np.union1d(knots, even[far]), [1]])
+
+
 def _axis(name: str, codes: Codes, tests: list[tuple[str, Any, Mask]]) -> _Axis:
     conditions = [Condition(name, op, value) for op, value, _ in tests]
     return _Axis(codes.astype(np.uint8), conditions, np.array([meets for *_, meets in tests]))
@@ -133,8 +143,12 @@ class Family:
         *,
         private: bool,
         weight: Floats | None = None,
+        share: float | None = None,
     ) -> Self:
-        """Cut as the `design` rows suggest. If `private`, no condition tells of few of them."""
+        """Cut as the `design` rows suggest. If `private`, no condition tells of few of them.
+
+        Errors cancel within a cell of scores, so a subgroup with this `share` must span several.
+        """
         axes = []
         for column, known in zip(columns, design, strict=True):
             if isinstance(column, Column) and isinstance(known, Column):
@@ -145,9 +159,8 @@ class Family:
         subgroups = [(), *(each for axis in axes for each in axis.alone())]
         for first, second in combinations(axes, 2):
             subgroups += product(first.conditions, second.conditions)
-        knots = choose_knots(design_score, _CELLS + 1)[1:] if len(design_score) else design_score
-        edges = np.r_[0, knots[(knots > 0) & (knots <= 1)], 1]
-        return cls(axes, subgroups, edges, score, label, weight)
+        cells = max(_CELLS, min(round(_CELLS_EACH / (share or 1)), _MOST_CELLS // len(subgroups)))
+        return cls(axes, subgroups, _edges(design_score, cells), score, label, weight)
 
     def cells(self, rows: Mask) -> Codes:
         """Return the cell of each marked row's score."""

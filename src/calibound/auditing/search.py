@@ -142,7 +142,7 @@ def _findings(
     if low.max() > _MUCH_WORSE * low[chosen].max():  # a wide fault must not hide a deep one
         chosen[MOST_FOUND - 1 :] = [int(np.lexsort([_wordiness(family, off), -low.round(9)])[0])]
     for place, estimate in zip(chosen, sums[np.array(chosen)].estimates().tolist(), strict=True):
-        start, end = sums.tenths[ranges[place] if low[place] else -1]
+        start, end = ranges[place] if low[place] else sums.tenths[-1]
         members = family.members(off[place])
         cells = family.cells(members)
         members[members.copy()] = (start <= cells) & (cells < end)

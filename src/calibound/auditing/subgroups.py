@@ -48,6 +48,7 @@ class SubgroupAudit(ProbabilityAudit):
             _scores(design),
             private=fitted is not None,
             weight=rows.weight,
+            share=settings.min_share,
         )
         found = search(family, replace(settings, delta=settings.delta * share))
         return cls.of_groups(sample, settings, NAMED_SHARE * share, subgroups=found)
@@ -121,7 +122,7 @@ class SubgroupAudit(ProbabilityAudit):
         return (
             f"Subgroups: one or two conditions on the given columns, chosen on {source}. A number "
             f"is cut near its eighths, and up to {MOST_VALUES} common values of a category are "
-            "told apart. A subgroup's error is its cumulative error, on about 50 steps of the "
+            "told apart. A subgroup's error is its cumulative error, on steps of the "
             "score. Nothing is shown about other columns or cuts, three conditions at once, or "
             "errors that cancel within a step. The search inflates a found subgroup's gap between "
             "score and rate, but not its limits."

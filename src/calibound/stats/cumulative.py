@@ -22,10 +22,8 @@ BETS = 0.9 * 0.6 ** np.arange(16)
 PRICES = (-np.log1p(-BETS) - BETS) / BETS  # of a bet, for each unit of squared error
 # The 55 ranges between two tenths. The narrow ones come first, so that they win a tie.
 RANGES = np.array([(start, start + width) for width in range(1, 11) for start in range(11 - width)])
-# An error that cancels within a tenth needs another range. There are under 2^62 floats from 0 to 1,
-# so under 2^124 ranges with a sign. A sliver of the level pays for them all.
 _SLIVER = 2.0**-30
-_UNIONS = np.array([2 * len(RANGES) / (1 - _SLIVER)] * len(RANGES) + [2.0**124 / _SLIVER])[:, None]
+_FLOATS = 2**62  # more than lie from 0 to 1
 _MASS_SHARE, _CENTRES, _TINY = 1 / 10, [0, 0.25, 0.5, 0.75], 1e-100
 
 
@@ -42,6 +40,16 @@ class Shortfall:
 def allowance(squares: float | Floats, alpha: float) -> Floats:
     """Return what each bet adds to a sum of errors, whose squares add up to `squares`."""
     return np.asarray(PRICES * squares + math.log(len(BETS) / alpha) / BETS)
+
+
+def low_stakes(ends: int, alpha: float) -> Floats:
+    """Return the log of the gain that shows an error in each of `RANGES`, and in one more.
+
+    An error can cancel within a tenth, so the last is any range between two of so many `ends`. A
+    sliver of `alpha` pays for all of those.
+    """
+    unions = [2 * len(RANGES) / (1 - _SLIVER)] * len(RANGES) + [float(ends) ** 2 / _SLIVER]
+    return np.asarray(np.log(unions) + math.log(len(BETS) / alpha))
 
 
 def evidence(errors: Floats, squares: Floats) -> Floats:
@@ -183,12 +191,15 @@ class RunningSums:
     def low(self, alpha: float) -> Shortfall:
         """Return a limit that ever exceeds the true error with probability at most `alpha`."""
         errors, squares = self._ranges()
-        stakes = np.log(_UNIONS * len(BETS) / self.mass.rest(alpha)) / BETS
+        stakes = low_stakes(_FLOATS, self.mass.rest(alpha))[:, None] / BETS
         limits = (np.abs(errors) - PRICES * squares - stakes).max(axis=1) / self.mass.most(alpha)
         if (best := int(limits.argmax())) < len(RANGES):
             start, end = TENTHS[RANGES[best]].tolist()
         else:
-            start, end = (self.scores.item(i) if i < len(self.scores) else 1.0 for i in self._worst)
+            first, after = self._worst
+            start, end = self.scores.item(first), 1.0
+            if after < len(self.scores) and (end := self.scores.item(after)) == 1:
+                end = (self.scores.item(after - 1) + 1) / 2  # an end of 1 would include it
         return Shortfall(max(float(limits[best]), 0.0), start, end, errors.item(best) > 0)
 
     @property

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from calibound.stats.cumulative import BETS, PRICES, RANGES, Floats, allowance, evidence
+from calibound.stats.cumulative import BETS, PRICES, RANGES, Floats, allowance, evidence, low_stakes
 from calibound.stats.intervals import at_most
 from calibound.stats.search import bisect
 from calibound.stats.totals import PLAIN, WEIGHTED, Totals
@@ -71,10 +71,6 @@ class Sums:
         """Return the cumulative errors of the rows in hand."""
         return np.asarray(np.ptp(self._running()[0], axis=0) / np.maximum(self.totals.mass, 1e-100))
 
-    def range_errors(self) -> Floats:
-        """Return the sums of vx, indexed by [range of `tenths`, subgroup]."""
-        return np.asarray(np.diff(self._running()[0][self.tenths], axis=1)[:, 0])
-
     def highs(self, alpha: float) -> Floats:
         """Return upper limits, each of which fails with probability at most `alpha`."""
         (errors, squares), least = self._running(), np.full(len(self.table), np.inf)
@@ -87,15 +83,25 @@ class Sums:
         return np.asarray(np.minimum(least / mass.least(alpha), 1))
 
     def lows(self, alpha: float) -> tuple[Floats, NDArray[np.intp], Floats]:
-        """Return lower limits that fail as rarely, the range of each, and its best `evidence`."""
+        """Return lower limits that fail as rarely, the ends of their ranges, and `evidence`.
+
+        The estimate's own range is tried too, and its evidence counts less what it cost to pick.
+        """
+        (errors, squares), mass = self._running(), self.totals.divisor
+        own = np.sort([errors.argmin(axis=0), errors.argmax(axis=0)], axis=0)
+        stakes = low_stakes(len(errors), mass.rest(alpha))[:, None]
         start, end = self.tenths.T
-        errors, squares = (sums[end] - sums[start] for sums in self._running())
-        limits, mass = np.zeros(errors.shape), self.totals.divisor
-        stake = math.log(2 * len(RANGES) * len(BETS) / mass.rest(alpha))
-        strength = evidence(errors, squares).max(axis=0)
-        some = strength > stake  # no bet wins on the others
+        errors, squares = (
+            np.vstack([sums[end] - sums[start], np.diff(np.take_along_axis(sums, own, 0), axis=0)])
+            for sums in (errors, squares)
+        )
+        limits = np.zeros(errors.shape)
+        strength = (evidence(errors, squares) - (stakes - stakes[0])).max(axis=0)
+        some = strength > stakes[0]  # no bet wins on the others
         errors, squares, best = abs(errors[:, some]), squares[:, some], limits[:, some]
         for bet, price in zip(BETS, PRICES, strict=True):
-            best = np.maximum(best, errors - price * squares - stake / bet)
+            best = np.maximum(best, errors - price * squares - stakes / bet)
         limits[:, some] = best
-        return limits.max(axis=0) / mass.most(alpha), limits.argmax(axis=0), strength
+        chosen = limits.argmax(axis=0)[:, None]
+        ends = np.where(chosen < len(RANGES), self.tenths.take(chosen[:, 0], 0, mode="clip"), own.T)
+        return limits.max(axis=0) / mass.most(alpha), ends, strength
