@@ -182,3 +182,13 @@ def test_copies_of_the_rare_positive_rows_count_once(decimals):
     table = pd.concat([table, *[table[y]] * 4], ignore_index=True)
     fixed = repair(table, label="y", score="p", features="x", holdout=0)
     assert fixed.report_.rows_fitted == 8000
+
+
+@pytest.mark.parametrize("label", [False, True])
+def test_a_stratum_with_one_label_is_not_taken_for_copies(label):
+    random, rows = np.random.default_rng(0), 10_000
+    age, dormant = random.integers(80, size=rows), random.random(rows) < 0.3
+    table = pd.DataFrame({"p": 0.1 + age / 400, "balance": random.random(rows) * ~dormant})
+    table["y"] = np.where(dormant, label, random.random(rows) < table.p)
+    fixed = repair(table, label="y", score="p", features="balance", holdout=0)
+    assert fixed.report_.rows_fitted == rows

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from calibound.data.dataset import Dataset, Description, encode
 from calibound.data.settings import Section
-from calibound.errors import InputError
+from calibound.errors import InputError, naming
 from calibound.files import fingerprint
 from calibound.tables.columns import Column, Numbers
 from calibound.text import counted, printable, quoted
@@ -57,7 +57,7 @@ class OwnTable(Section):
         None, description="The column of persons, if one may have several rows. Each counts once."
     )
     independent: bool = Field(
-        False, description="Take the rows as independent, though a column looks like a repeated ID."
+        False, description="Take the rows as independent, though they look like repeats."
     )
     sheet: str | None = Field(None, description="The sheet of an Excel workbook.")
     encoding: str | None = Field(None, description="The text's encoding. Unset: detected.")
@@ -76,6 +76,8 @@ class OwnTable(Section):
         sample, path = self._sample(), Path(self.path)
         notes = list(sample.notes)
         dataset = _encoded(sample, notes)
+        if not (self.person or self.independent):
+            _check_copies(sample)
         for note in notes:
             logging.getLogger(__name__).warning("%s: %s", printable(path.name), note)
         why = "repeat a person or lack a value" if self.person else "lack a value"
@@ -114,6 +116,21 @@ class OwnTable(Section):
         sample = read_sample(path, roles, Dialect(self.sheet, self.encoding, self.decimal))
         both_classes(sample)
         return sample
+
+
+def _check_copies(sample: "Sample") -> None:
+    """Refuse copies of rows, which would land on both sides of a split."""
+    from calibound.samples.persons import originals
+
+    first = originals(sample.cells, np.zeros(len(sample.label)), sample.label)
+    numbers = (column.values[first] for column in sample.features if isinstance(column, Numbers))
+    # Without a feature of many values, rows may be alike because those decide the label.
+    if not first.all() and any(len(np.unique(each)) > first.sum() / 4 for each in numbers):
+        raise InputError(
+            f"{counted(int((~first).sum()), 'row')} copy an earlier one, label and all, so a model "
+            "would be tested on rows that it was trained on. Remove the copies, or "
+            + naming("give `person`, or `independent` if the rows really are independent.")
+        )
 
 
 def _encoded(sample: "Sample", notes: list[str]) -> Dataset:

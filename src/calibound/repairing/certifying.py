@@ -182,10 +182,9 @@ def _prepared(sample: Sample, request: Request) -> Sample:
     if request.roles.independent or request.roles.person is not None or not np.ptp(sample.label):
         return sample
     # With copies on both sides of a split, the trees would learn them by heart, and be certified.
-    columns, top = [*sample.groups, *sample.features, *sample.class_scores], sample.of_class()
-    cells = [column.codes if isinstance(column, Column) else column.values for column in columns]
+    top = sample.of_class()
     chance = fit_scale(top).probabilities(top.scores) if request.points else top.scores
-    return without_copies(sample, originals([top.scores, *cells], chance, top.label))
+    return without_copies(sample, originals([top.scores, *sample.cells], chance, top.label))
 
 
 def without_copies(sample: Sample, first: Mask) -> Sample:

@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 from calibound.errors import InputError, naming
 from calibound.tables.columns import Mask, Numbers
 from calibound.tables.table import Table
-from calibound.tables.words import DATE, MISSING_WORDS, MONTH, fold, read_dates, spell
+from calibound.tables.words import (
+    DATE,
+    MISSING_WORDS,
+    MONTH,
+    fold,
+    read_dates,
+    spell,
+    year_may_lead,
+)
 from calibound.text import quoted
 
 UNITS = "day", "week", "month", "quarter", "year"
@@ -66,6 +74,11 @@ def as_periods(table: Table, name: str, unit: str | None) -> Periods:
     if first and not DATE.fullmatch(first):
         dates, spans = zip(*(_first_day(text, name) for text in texts.to_pylist()), strict=True)
         texts, finest = pa.array(dates), max(spans, key=UNITS.index)
+    if not first[:4].isdigit() and year_may_lead(texts.to_pylist()):
+        raise InputError(
+            f"Column {quoted(name)} holds dates such as {quoted(first)}, which could have the day "
+            "or the year first. Write the year in full, as in 2024-01-31."
+        )
     unit = unit or max("month", finest, key=UNITS.index)
     if UNITS.index(unit) < UNITS.index(finest):
         raise InputError(

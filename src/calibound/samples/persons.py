@@ -19,7 +19,7 @@ from calibound.text import counted, quoted
 _WHO = (
     "person|patient|pat|pt|subject|subj|participant|individual|respondent|member|user|customer|cust"
     "|client|borrower|applicant|account|acct|loan|policy|student|pupil|employee|worker|defendant"
-    "|household|family|visitor|player|driver|donor|case|stay|admission"
+    "|household|family|visitor|player|driver|donor|case|stay|admission|chart"
 )
 _ID = "id|uuid|guid|uid|identifier"
 _PERSON = re.compile(
@@ -35,7 +35,7 @@ _KIND = re.compile(
 # What a spreadsheet leaves of a long ID: six digits and an exponent, or fifteen digits and zeros.
 _ROUNDED = re.compile(r"\d{7,}0{5}|\d{15,}0")
 _CLEAR, _CERTAIN = 3.5, 30  # standard deviations, by the normal law and by Chebyshev's inequality
-_LEAST_COPIES, _LEAST_MIXED = 100, 30
+_LEAST_COPIES, _LEAST_MIXED, _FEW_COPIES = 100, 30, 20
 _STIR = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
 
 
@@ -147,6 +147,12 @@ def originals(columns: Sequence[NDArray[Any]], score: NDArray[Any], label: NDArr
     # Given one row's label, how many sets would hold the other too? Many, if rare rows are copied.
     expected = (1 - np.where(rates > 0.5, chance, 1 - chance) ** (sizes - 1)).sum()
     if expected < _LEAST_MIXED or ((rates > 0) & (rates < 1)).sum() > expected / 100:
+        return everything
+    # A stratum that never has an event is alike too. But copies do not spare the rarer label, and
+    # are either a few of each row or copies of many rows.
+    common, rare = sorted([sizes[rates <= 0.5], sizes[rates > 0.5]], key=len, reverse=True)
+    share = np.count_nonzero(rare > 1) / max(len(rare), 1)
+    if share <= (common > 1).mean() / 2 or (share < 0.2 and rare[rare > 1].mean() > _FEW_COPIES):
         return everything
     firsts = np.unique(2 * codes + label, return_index=True)[1]
     return np.bincount(firsts, minlength=len(score)) > 0

@@ -135,6 +135,12 @@ class Sample:
         )
 
     @property
+    def cells(self) -> list[NDArray[Any]]:
+        """A number for each row in each group column, feature and class's score."""
+        columns = [*self.groups, *self.features, *self.class_scores]
+        return [each.codes if isinstance(each, Column) else each.values for each in columns]
+
+    @property
     def residuals(self) -> NDArray[np.float64]:
         """How far each row's outcome is from what the model expects, less the mean of that."""
         if self.class_scores:

@@ -115,11 +115,6 @@ def read_dates(texts: Sequence[str], name: str) -> NDArray[np.datetime64]:
             f"Column {quoted(name)} holds dates such as {quoted(unclear[0])}, which could have the "
             "day or the month first. Write them with the year first, as in 2024-01-31."
         )
-    if day_first and _year_may_lead(parts):
-        raise InputError(
-            f"Column {quoted(name)} holds dates such as {quoted(parts[0].string)}, which could "
-            "have the day or the year first. Write the year in full, as in 2024-01-31."
-        )
     local = [re.sub(r"(:\d\d(\.\d+)?) ?(z|utc|[-+]\d\d:?\d\d)$", r"\1", text) for text in folded]
     if day_first:
         local = [_YEAR_LAST.sub(r"\2/\1/\3", t) if _YEAR_LAST.match(t) else t for t in local]
@@ -130,11 +125,13 @@ def read_dates(texts: Sequence[str], name: str) -> NDArray[np.datetime64]:
     return np.asarray(moments, dtype="datetime64[us]")
 
 
-def _year_may_lead(parts: Sequence[re.Match[str]]) -> bool:
+def year_may_lead(texts: Sequence[str]) -> bool:
     """Tell whether dates like 24-12-31 lack the signs of a leading day: many, or a month's end."""
+    parts = [found for text in texts if (found := _YEAR_LAST.match(fold(text)))]
     first, last = ([int(part[place]) for part in parts] for place in (1, 3))
-    daily = np.ptp(first) > np.ptp(last) + 10 or min(first) >= 28
-    return min(last) >= 1 and max(last) <= 31 and not daily
+    if not parts or max(first) <= 12 or not 1 <= min(last) <= max(last) <= 31:
+        return False
+    return bool(np.ptp(first) <= np.ptp(last) + 10 and min(first) < 28)
 
 
 def fold_name(name: str) -> str:

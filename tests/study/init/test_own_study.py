@@ -203,3 +203,11 @@ def test_policies_of_a_table(save, caplog):
     assert "training rows fills 1 missing number" in caplog.text
     expected = [[1, 1, 0], [np.nan, 0, 1], [5, 1, 0], [9, 1, 0]]
     np.testing.assert_array_equal(own.load().features.toarray(), expected)
+
+
+def test_copies_of_rows_are_refused_unless_they_are_independent(table, tmp_path):
+    pd.concat([table] * 3).drop(columns="customerId").to_csv(path := tmp_path / "t.csv")
+    given = {"path": str(path), "label": "outcome", "positive": "late", "attributes": ["sex"]}
+    with pytest.raises(InputError, match="600 rows copy an earlier one"):
+        OwnTable(**given, numeric=["income"]).describe()
+    assert OwnTable(**given, numeric=["income"], independent=True).describe().rows == 900

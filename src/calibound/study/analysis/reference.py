@@ -67,4 +67,5 @@ def experiment_title(run: Run, name: str) -> str:
     }
     ours = parts.pop(name)
     enough = next(n for n in (1, 2, 3) if n == 3 or all(p[:n] != ours[:n] for p in parts.values()))
-    return "".join(ours[:enough]) + " (subset or stand-in)" * bool(run.caveat(name))
+    mark = "some rows left out" if run.dataset(name).kind == "table" else "subset or stand-in"
+    return "".join(ours[:enough]) + f" ({mark})" * bool(run.caveat(name))
