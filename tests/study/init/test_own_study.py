@@ -209,5 +209,5 @@ def test_copies_of_rows_are_refused_unless_they_are_independent(table, tmp_path)
     pd.concat([table] * 3).drop(columns="customerId").to_csv(path := tmp_path / "t.csv")
     given = {"path": str(path), "label": "outcome", "positive": "late", "attributes": ["sex"]}
     with pytest.raises(InputError, match="600 rows copy an earlier one"):
-        OwnTable(**given, numeric=["income"]).describe()
+        OwnTable(**given, numeric=["income", "serial"]).describe()
     assert OwnTable(**given, numeric=["income"], independent=True).describe().rows == 900
