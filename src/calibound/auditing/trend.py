@@ -215,7 +215,7 @@ def _spanned(rows: Rows, periods: int, lengths: Iterable[int]) -> Iterator[Rows]
     """Yield the rows of each period, and then of the latest so many periods."""
     assert rows.period is not None
     yield from rows.split(rows.period, np.bincount(rows.period, minlength=periods))
-    yield from (rows.take(np.flatnonzero(rows.period >= periods - length)) for length in lengths)
+    yield from (rows.take(np.flatnonzero(rows.period >= periods - int(k))) for k in lengths)
 
 
 def _outside(window: Span, reason: str | None) -> Span:

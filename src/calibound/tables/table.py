@@ -158,7 +158,9 @@ def as_text(cells: Any, name: str) -> Any:
     elif is_text(cells) or types.is_integer(kind) or kind in (pa.float32(), pa.float64()):
         texts = cells.cast(pa.string())
     elif types.is_timestamp(kind):
-        texts = pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "")
+        coded = cells.dictionary_encode()  # days repeat, and are slow to spell
+        texts = coded.dictionary.cast(pa.string())
+        texts = pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "").take(coded.indices)
     elif types.is_float16(kind):  # as a Python float, 0.1 would be 0.0999755859375
         texts = pa.array(map(spell, cells.to_numpy(zero_copy_only=False)), pa.string())
     else:
