@@ -89,7 +89,9 @@ def _number_axis(column: Numbers, design: Numbers, private: bool) -> _Axis:
         value = date_of(cut) if isinstance(column, Dates) else cut
         tests += [("<=", value, code <= place), (">", value, (code > place) & (code != empty))]
     tests += [("=", None, code == empty), ("!=", None, code != empty)]
-    codes = np.where(np.isnan(column.values), empty, np.searchsorted(cuts, column.values))
+    codes = np.isnan(column.values) * np.uint8(empty)
+    for cut in cuts:  # for so few, this beats a binary search
+        codes += column.values > cut
     return _axis(column.name, codes, tests[: None if len(known) < len(design.values) else -1])
 
 
