@@ -219,7 +219,8 @@ class RunningSums:
 
     def outline(self, pieces: int) -> tuple[Floats, Floats]:
         """Return scores and the running mean error there: enough to draw it, extremes included."""
-        even = np.searchsorted(self.scores, np.linspace(0, 1, pieces + 1), side="right")
+        steps = np.linspace(self.scores[0], self.scores[-1], pieces + 1)
+        even = np.searchsorted(self.scores, steps, side="right")
         places = np.unique([*even, 1, self.errors.argmin(), self.errors.argmax()])
         places = places[places > 0]
         return self.scores[places - 1], self.errors[places] / self.n

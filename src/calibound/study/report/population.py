@@ -188,10 +188,8 @@ class Population:
         """Say in a sentence how far one model's gap fell."""
         subject = f"The gap of {self._in_prose(gap['model'])}"
         if gap["gap"] >= _LEVEL:
-            return (
-                f"{subject} is still {number(gap['gap'], 2)} at {gap['size']:,} rows, in the worst "
-                "category, which may hold few of them."
-            )
+            worst = f"{number(gap['gap'], 2)} in its worst category"
+            return f"{subject} is still {worst} at {gap['size']:,} rows."
         crossing = self._crossing(gap) or {"reading": "at most", "rows": gap["size"]}
         when = "by" if crossing["reading"] == "at most" else "at about"
         return f"{subject} falls below {_LEVEL} {when} {roughly(crossing['rows'])} rows."
