@@ -192,3 +192,12 @@ def test_a_stratum_with_one_label_is_not_taken_for_copies(label):
     table["y"] = np.where(dormant, label, random.random(rows) < table.p)
     fixed = repair(table, label="y", score="p", features="balance", holdout=0)
     assert fixed.report_.rows_fitted == rows
+
+
+def test_rows_whose_label_follows_a_rule_are_not_dropped_as_copies():
+    a, b = np.random.default_rng(0).integers(20, size=(2, 5000))
+    table = pd.DataFrame({"a": a, "b": b, "p": (1 + a + b) / 40, "y": (a > 9) != (b > 14)})
+    options = {"label": "y", "score": "p", "features": ["a", "b"], "holdout": 0}
+    with pytest.raises(InputError, match="may decide the label"):
+        repair(table, **options)
+    assert repair(table, **options, independent=True).report_.rows_fitted == 5000

@@ -123,9 +123,7 @@ def _check_copies(sample: "Sample") -> None:
     from calibound.samples.persons import originals
 
     first = originals(sample.cells, np.zeros(len(sample.label)), sample.label)
-    numbers = (column.values[first] for column in sample.features if isinstance(column, Numbers))
-    # Without a feature of many values, rows may be alike because those decide the label.
-    if not first.all() and any(len(np.unique(each)) > first.sum() / 4 for each in numbers):
+    if not first.all() and sample.select(first).fine_grained:
         raise InputError(
             f"{counted(int((~first).sum()), 'row')} copy an earlier one, label and all, so a model "
             "would be tested on rows that it was trained on. Remove the copies, or "

@@ -184,7 +184,16 @@ def _prepared(sample: Sample, request: Request) -> Sample:
     # With copies on both sides of a split, the trees would learn them by heart, and be certified.
     top = sample.of_class()
     chance = fit_scale(top).probabilities(top.scores) if request.points else top.scores
-    return without_copies(sample, originals([top.scores, *sample.cells], chance, top.label))
+    once = without_copies(sample, originals([top.scores, *sample.cells], chance, top.label))
+    if once is not sample and once.cells and not once.fine_grained:
+        patterns = np.unique(np.nan_to_num(np.column_stack(once.cells)), axis=0)
+        if len(patterns) > 0.9 * len(once.label):  # the score tells hardly any of them apart
+            raise InputError(
+                f"The {len(sample.label):,} rows hold only {len(once.label):,} different ones, and "
+                "rows that are alike share their label. They may be copies, or the columns may "
+                "decide the label. " + naming("Remove any copies, or else give `independent`.")
+            )
+    return once
 
 
 def without_copies(sample: Sample, first: Mask) -> Sample:

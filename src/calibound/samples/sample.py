@@ -141,6 +141,12 @@ class Sample:
         return [each.codes if isinstance(each, Column) else each.values for each in columns]
 
     @property
+    def fine_grained(self) -> bool:
+        """Whether a feature has so many values that independent rows would seldom be alike."""
+        numbers = (each.values for each in self.features if isinstance(each, Numbers))
+        return any(len(np.unique(values)) > len(values) / 4 for values in numbers)
+
+    @property
     def residuals(self) -> NDArray[np.float64]:
         """How far each row's outcome is from what the model expects, less the mean of that."""
         if self.class_scores:
