@@ -73,6 +73,13 @@ def up(limit: float, places: int = 4) -> float:
     return math.ceil(limit * 10.0**places) / 10.0**places
 
 
+def outwards(low: float | None, high: float | None) -> list[str]:
+    """Write an error's limits with a sign and three decimals, so that they still hold."""
+    if low is None or high is None:
+        return ["", ""]
+    return [f"{end:+.3f}" if end else "0.000" for end in (down(low, 3), up(high, 3))]
+
+
 def and_more(left: int, how: str = "") -> list[str]:
     """Return the line that ends a list, if any items were `left` out."""
     return [f"And {left:,} more{how}."] if left > 0 else []

@@ -31,7 +31,7 @@ def test_the_report_leads_with_the_gap_and_states_its_terms(save, cli):
     assert text.startswith("Gaps between groups at the same prediction 1 of 1 gap is larger")
     for words in (
         "positive for 90.0% where g = east and for 40.0% where g = west",
-        "a gap of 50.0 points (31.4 to 66.2)",
+        "a gap of 50.0 points (31.4 to 66.3)",
         "east 0 0 0 undefined",
         "200 read, 200 audited, 0 dropped",
         "'1' is positive",

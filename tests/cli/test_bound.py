@@ -119,7 +119,7 @@ def test_intervals_from_a_table_of_training_rows(cli, tmp_path):
     [large] = (each for each in found if each["n"] == 5000)
     assert (large["group"], large["error"]) == ({"g": "a"}, -0.15)
     assert (large["low"], large["high"]) == pytest.approx((-0.40875, -0.01890), abs=5e-6)
-    assert "-0.409 to -0.019" in cli(*line).out and "no rows  " in cli(*line).out
+    assert "-0.409 to -0.018" in cli(*line).out and "no rows  " in cli(*line).out
     assert cli(*line, "--format", "csv").out.count(",true") == 2  # the small group's are vacuous
 
 

@@ -16,7 +16,7 @@ from calibound.auditing.findings import (
 )
 from calibound.auditing.result import Audit
 from calibound.documents.model import Section, Table
-from calibound.text import and_more, counted, listed, printable
+from calibound.text import and_more, counted, down, listed, outwards, printable, up
 
 _LEADING_GAPS = 5
 _MOST_GROUPS, _MOST_LINES = 100, 500  # a table past both, in groups or classes, is summarised
@@ -85,7 +85,8 @@ class CategoryAudit(Audit):
         return (
             f"- Of the rows {first.phrase}, the {self.outcome} for {share(first)} and for "
             f"{share(second)}: {'their errors differ by' if first.bin else 'a gap of'} "
-            f"{100 * abs(gap.gap):.1f} points ({100 * low:.1f} to {100 * high:.1f})."
+            f"{100 * abs(gap.gap):.1f} points ({100 * down(low, 3):.1f} to "
+            f"{100 * up(high, 3):.1f})."
         )
 
     def _category_table(self, categories: list[Category]) -> Section:
@@ -100,7 +101,7 @@ class CategoryAudit(Audit):
             cells += [_count(c.n), _count(c.positives)]
             cells += [f"{c.rate:.1%}" if c.n else ""] if self.weighting else []
             cells += ["" if c.mean_score is None else f"{c.mean_score:.3f}"] if c.bin else []
-            cells += [_signed(c.error) or "undefined", _signed(c.low), _signed(c.high)]
+            cells += [_signed(c.error) or "undefined", *outwards(c.low, c.high)]
             needs = map(_count, (c.rows_to_decide, c.rows_to_measure))
             return [*cells, c.verdict, *needs] if c.verdict else cells
 
@@ -132,7 +133,8 @@ class CategoryAudit(Audit):
             [
                 *map(group_name, (gap.first.group, gap.second.group)),
                 gap.first.level,
-                *map(_signed, (gap.gap, gap.low, gap.high)),
+                _signed(gap.gap),
+                *outwards(gap.low, gap.high),
                 "yes" if gap.differs else "",
             ]
             for gap in self.gaps

@@ -25,7 +25,7 @@ from calibound.samples.sample import Sample
 from calibound.samples.scores import as_probabilities, as_stored
 from calibound.stats.cumulative import BIN_SHARE, HIGH_SHARE, LOW_SHARE, TENTHS, RunningSums
 from calibound.stats.totals import Totals
-from calibound.text import and_more, counted
+from calibound.text import and_more, counted, outwards
 
 NEED = "`score` with no `threshold`"
 _BINS, _LEADING_BINS, _CURVE_PIECES = 10, 3, 100
@@ -209,7 +209,7 @@ class ProbabilityAudit(BinAudit):
             *(
                 f"- {c.name}: the mean score of {counted(c.n, 'row')} is "
                 f"{c.mean_score:.1%}, and {c.rate:.1%} are positive. The error lies "
-                f"between {c.low:+.3f} and {c.high:+.3f}."
+                f"between {' and '.join(outwards(c.low, c.high))}."
                 for c in off[:_LEADING_BINS]
             ),
         ]

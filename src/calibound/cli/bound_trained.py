@@ -12,7 +12,7 @@ from calibound.cli import table_options as options
 from calibound.cli.numbers import Delta, Dimension
 from calibound.cli.output import Format, FormatOption, show
 from calibound.errors import InputError, as_flags, naming
-from calibound.text import aligned, counted, paragraph
+from calibound.text import aligned, counted, outwards, paragraph
 
 _ASSUMED = (
     "Rows are independent draws from one distribution. Resampled or repeated rows are not.",
@@ -101,7 +101,7 @@ def _table(names: list[str], found: list[bounds.TrainingInterval]) -> str:
             each.predicted,
             f"{each.n:,}",
             "no rows" if each.error is None else f"{each.error:+.3f}",
-            "vacuous" if each.vacuous else f"{each.low:+.3f} to {each.high:+.3f}",
+            "vacuous" if each.vacuous else " to ".join(outwards(each.low, each.high)),
         ]
         for name, each in zip(names, found, strict=True)
     ]

@@ -8,7 +8,7 @@ from calibound.auditing.result import Audit
 from calibound.auditing.subgroups import SubgroupAudit
 from calibound.documents.model import Section, table
 from calibound.plots.marks import Group
-from calibound.text import counted, printable, quoted
+from calibound.text import counted, outwards, printable, quoted
 
 _LETTERS = 260  # of names in one sentence, so that the first page holds them and the chart
 _MOST_REASONS = 30
@@ -161,7 +161,7 @@ def _reason(group: Group) -> str:
 def _error(group: Group) -> str:
     if not (c := group.farthest).n:
         return f"it has no rows {c.phrase}"
-    return f"the error of its rows {c.phrase} lies between {c.low:+.3f} and {c.high:+.3f}"
+    return f"the error of its rows {c.phrase} lies between {' and '.join(outwards(c.low, c.high))}"
 
 
 def method(audit: Audit) -> Iterator[Section]:
